@@ -56,6 +56,9 @@ def _secret_id(text: str) -> str:
     return text
 
 
+SecretId = Annotated[str, AfterValidator(_secret_id)]
+
+
 def _prefix(text: str) -> str:
     folders = [folder for folder in text.strip().split("/") if folder]
     if len(text) > _MAX_PREFIX or not all(re.fullmatch(r"(?!\.+$)[\w.=-]+", name, re.ASCII) for name in folders):
@@ -84,7 +87,7 @@ class Aws(Section):
     bucket: _Bucket | None = None
     prefix: Annotated[str, AfterValidator(_prefix)] = ""
     event_bus: _EventBus | None = None
-    secret: Annotated[str, AfterValidator(_secret_id)] | None = None
+    secret: SecretId | None = None
     kms_key: _KmsKey | None = None
     alert_emails: Annotated[tuple[_Email, ...], ONE_OR_MANY] = ()
     tags: Annotated[dict[str, str], AfterValidator(_tags)] = Field(default_factory=dict)

@@ -9,6 +9,9 @@ from nsexport.config.section import fold_case
 
 _MODE_OF_KEY = {"limit": "limit", "start_date": "delta", "overlap": "delta", "on": "delta"}
 _CLAUSE_OF_KEY = {"columns": "SELECT list", "where": "WHERE clause"}
+_SOURCES = ("record", "query", "loader")
+_OF_LOADERS = ("partitioner", "options", "secrets")
+_LEFT_TO_LOADERS = ("columns", "where", "on", "start_date", "overlap")
 
 
 def find_conflicts(table: Mapping[str, object]) -> Iterator[Fault]:
@@ -28,11 +31,18 @@ def find_conflicts(table: Mapping[str, object]) -> Iterator[Fault]:
 
 
 def _source_conflicts(table: Mapping[str, object]) -> Iterator[Fault]:
-    if "record" in table and "query" in table:
-        yield Fault((), "has two sources, `record` and `query`. Keep exactly one.")
+    sources = [key for key in _SOURCES if key in table]
+    if sources and "loader" not in sources:
+        for key in filter(table.__contains__, _OF_LOADERS):
+            yield Fault((key,), f"goes with `loader`, not with `{sources[0]}`. Remove it.")
+    if len(sources) > 1:
+        yield Fault((), f"has two sources, `{sources[0]}` and `{sources[1]}`. Keep exactly one.")
+    elif "loader" in table:
+        for key in filter(table.__contains__, _LEFT_TO_LOADERS):
+            yield Fault((key,), "has no effect on a `loader`, which picks its own rows. Pass it in `options`.")
     elif "query" in table:
         for key, clause in _CLAUSE_OF_KEY.items():
             if key in table:
                 yield Fault((key,), f"goes with `record`, not with `query`. Move it into the query's {clause}.")
     elif "record" not in table:
-        yield Fault((), 'has no source. Add `record`, such as record = "customer", or a SuiteQL `query`.')
+        yield Fault((), 'has no source. Add `record`, such as record = "customer", a SuiteQL `query` or a `loader`.')

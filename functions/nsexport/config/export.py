@@ -11,6 +11,7 @@ from nsexport.config.identifiers import ColumnNames, ColumnTypes, RecordType
 from nsexport.config.schedule import parse_schedule
 from nsexport.config.section import ANY_CASE, ONE_OR_MANY, between, some_of
 from nsexport.config.suiteql_text import clean_condition, clean_query
+from nsexport.config.user_code import Function, Options, Secrets
 
 Mode = Literal["all", "delta", "limit"]
 
@@ -20,6 +21,11 @@ _Change = Annotated[Literal["created", "updated", "deleted"], ANY_CASE]
 class Export(Feed):
     record: RecordType | None = None
     query: Annotated[str, AfterValidator(clean_query)] | None = None
+    # Before the keys that name columns, which read a loader's labels by other rules.
+    loader: Function | None = None
+    partitioner: Function | None = None
+    options: Options = Field(default_factory=dict)
+    secrets: Secrets = Field(default_factory=dict)
     mode: Annotated[Mode, ANY_CASE] = "all"
     columns: ColumnNames | None = None
     where: Annotated[str, AfterValidator(clean_condition)] | None = None

@@ -1,16 +1,19 @@
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, StrictBool
+from pydantic import AfterValidator, Field, StrictBool, StrictInt
 
 from nsexport.config.jobs import Jobs
 from nsexport.config.links import parse_link
-from nsexport.config.section import ANY_CASE, ONE_OR_MANY, Section, matching, some_of
+from nsexport.config.rename import Rename
+from nsexport.config.section import ANY_CASE, ONE_OR_MANY, Section, between, matching, some_of
+from nsexport.config.user_code import Function
 
 # With the stack's name, it has to fit the 64 characters of an EventBridge schedule name.
 _Name = Annotated[
     str, matching(r"[\w-]{1,48}", "a name for an export or a listener", "Use 1 to 48 of A-Z, a-z, 0-9, _ and -.")
 ]
 _Destination = Annotated[Literal["files", "events"], ANY_CASE]
+_REJECTED_OF_LOADER = 100
 
 
 class Feed(Section):
@@ -19,7 +22,22 @@ class Feed(Section):
     name: _Name
     to: Annotated[tuple[_Destination, ...], ONE_OR_MANY, some_of("files", "events")] = ("files",)
     format: Annotated[Literal["jsonl"], ANY_CASE] = "jsonl"
+    rename: Rename = Field(default_factory=dict)
+    transform: Function | None = None
+    # One job stores its problems within one Lambda invocation.
+    max_rejected: Annotated[StrictInt, between(0, 10_000)] | None = None
     link: Annotated[str, AfterValidator(parse_link)] | None = None
     keep_retry_data: StrictBool = True
     # `[jobs]`, overridden by the same keys in the feed's own table.
     jobs: Jobs = Jobs()
+
+    @property
+    def functions(self) -> dict[str, str]:
+        """The user's functions, by the key that names each."""
+        return {key: name for key in ("loader", "partitioner", "transform") if (name := getattr(self, key, None))}
+
+    @property
+    def most_rejected(self) -> int:
+        if self.max_rejected is None:
+            return _REJECTED_OF_LOADER if "loader" in self.functions else 0
+        return self.max_rejected

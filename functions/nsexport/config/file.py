@@ -16,7 +16,8 @@ _TOO_DEEP = "is nested too deeply. Remove the extra levels of brackets or dotted
 
 
 def load_config(path: Path, environment: str | None = None) -> Config:
-    return parse_config(_parse(path, _read(path)), environment)
+    config = parse_config(_parse(path, _read(path)), environment)
+    return config.model_copy(update={"folder": path.absolute().parent})
 
 
 def _read(path: Path) -> str:

@@ -5,10 +5,11 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Annotated
 
-from pydantic import AfterValidator, ValidatorFunctionWrapHandler, WrapValidator
+from pydantic import AfterValidator, ValidationInfo, ValidatorFunctionWrapHandler, WrapValidator
 
 from nsexport.config.section import ONE_OR_MANY
 from nsexport.model.columns import parse_column_type
+from nsexport.model.rows import check_label
 
 _IDENTIFIER = re.compile(r"[A-Za-z][A-Za-z0-9_]{0,127}")
 
@@ -23,7 +24,10 @@ def _record(text: str) -> str:
     return name.lower()
 
 
-def _column(text: str) -> str:
+def _column(text: str, info: ValidationInfo) -> str:
+    # A `loader` that was itself refused is not in the data.
+    if info.data.get("loader", True):
+        return check_label(text.strip().lower())
     if not _IDENTIFIER.fullmatch(text.strip()):
         raise ValueError(
             f'{text!r} is not a plain column name. List names one by one, such as ["id", "email"]; '
@@ -61,7 +65,7 @@ def _column_type(text: str) -> str:
 
 def _one_type_each(value: dict[str, object], validate: ValidatorFunctionWrapHandler) -> object:
     types = validate(value)
-    _refuse_repeats(map(_column, value))
+    _refuse_repeats(name.strip().lower() for name in value)
     return types
 
 

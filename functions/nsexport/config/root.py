@@ -1,3 +1,5 @@
+from pathlib import Path
+
 from pydantic import Field
 
 from nsexport.config.aws import Aws
@@ -9,6 +11,9 @@ from nsexport.config.section import Section
 from nsexport.config.spelling import suggest
 from nsexport.model.errors import UsageError
 
+# For commits and copies, and for an export that asks for its turn.
+_SPARE_WORKERS = 2
+
 
 class Config(Section):
     """The file as one environment sees it."""
@@ -19,10 +24,18 @@ class Config(Section):
     exports: dict[str, Export] = Field(default_factory=dict)
     listeners: dict[str, Listener] = Field(default_factory=dict)
     environment: str | None = None
+    # Where the paths of the user's Python start.
+    folder: Path = Path()
 
     @property
     def stack_name(self) -> str:
         return self.aws.stack_name or (f"nsexport-{self.environment}" if self.environment else "nsexport")
+
+    @property
+    def workers_at_once(self) -> int:
+        """Enough that no loader keeps another export waiting."""
+        loading = sum(export.jobs.workers for export in self.exports.values() if export.loader)
+        return self.netsuite.concurrency + _SPARE_WORKERS + loading
 
     def export(self, name: str) -> Export:
         if name in self.listeners:

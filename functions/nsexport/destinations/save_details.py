@@ -5,8 +5,7 @@ import orjson
 from nsexport.config import Feed
 from nsexport.config.families import FAMILIES
 from nsexport.destinations.links import fill, netsuite_page
-from nsexport.model.rows import EventHint, Row
-from nsexport.model.webhooks import ROW_FIELDS
+from nsexport.model.rows import ADDED_TO_SAVES, EventHint, Row
 
 
 class SaveDetails:
@@ -15,7 +14,7 @@ class SaveDetails:
 
     def __call__(self, row: Row, hint: EventHint, occasion: str | None) -> bytes:
         """The id is the message's, whichever run publishes it."""
-        data = {name: value for name, value in row.items() if name not in ROW_FIELDS}
+        data = {name: value for name, value in row.items() if name not in ADDED_TO_SAVES}
         link = self._listener.link or netsuite_page(self._account, _table_type(row["_record_type"]))
         detail = {
             "id": row["_id"],

@@ -11,6 +11,10 @@ Change = Literal["created", "updated", "deleted", "snapshot"]
 
 # The entry of a row that holds its `EventHint`. It is no part of a version, and reaches no published file.
 EVENT = "_event"
+# What nsexport adds to an export's row, and to a listener's.
+ADDED_FIELDS = frozenset(("_key", "_op", "_changed_at", "_run", EVENT))
+ADDED_TO_SAVES = ADDED_FIELDS | {"_id", "_record_type", "_type", "_context", "_truncated"}
+_LONGEST_LABEL = 255
 
 
 class EventHint(TypedDict):
@@ -25,6 +29,18 @@ class EventHint(TypedDict):
     data: NotRequired[dict[str, Any]]
     # A delta publishes the row only if its key is absent from the current state, is in it, or ever was.
     only_if: NotRequired[Literal["absent", "current", "ever_published"]]
+    # The row as it was read, where `rename` or `transform` has changed it, and which of the record's rows this is.
+    read_as: NotRequired[Row]
+    part: NotRequired[int]
+
+
+def check_label(label: object) -> str:
+    """A column's name of the user's choosing."""
+    if not isinstance(label, str) or not label.strip() or len(label) > _LONGEST_LABEL or not label.isprintable():
+        raise ValueError(f"a column's name is one line of 1 to {_LONGEST_LABEL} characters. Choose another.")
+    if label.lower() in ADDED_TO_SAVES:
+        raise ValueError(f"{label!r} is a name that nsexport adds to rows. Choose another.")
+    return label
 
 
 def key_text(parts: Sequence[str]) -> str:

@@ -9,6 +9,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, AwareDatetime, BaseModel, BeforeValidator, StrictBool, ValidationError
 
 from nsexport.model.errors import NsexportError
+from nsexport.model.rows import ADDED_TO_SAVES
 from nsexport.model.stored import Stored
 
 LARGEST_BODY = 2**20
@@ -16,8 +17,6 @@ _DEEPEST = 32
 # Every JavaScript number fits.
 _LARGEST_EXPONENT = 400
 _LONGEST_WORD = 200
-# A row holds these beside the record's fields.
-ROW_FIELDS = frozenset("_key _op _changed_at _run _event _id _record_type _type _context _truncated".split())  # noqa: SIM905
 # JavaScript leaves one behind when text is cut inside an emoji, and UTF-8 cannot hold it.
 _HALF_CHARACTER = re.compile("[\ud800-\udfff]")
 _TOO_DEEP = f"is nested more than {_DEEPEST} levels deep"
@@ -51,7 +50,7 @@ def _iso_text(value: object) -> datetime:
 
 
 def _no_row_fields(data: dict[str, Any]) -> dict[str, Any]:
-    if taken := ROW_FIELDS & data.keys():
+    if taken := ADDED_TO_SAVES & data.keys():
         raise ValueError(f"the name {min(taken)} is reserved")
     return data
 
