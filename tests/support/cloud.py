@@ -89,6 +89,7 @@ class Cloud:
         self.table, self.queue, self.blobs = FakeTable(), FakeQueue(self.clock), FakeBlobs()
         self.bus, self.deliver_queue = FakeBus(), FakeQueue(self.clock)
         self.secret = json.dumps(sim.credentials("tba"))
+        self.loader_secrets = {}
         self.timeout = timedelta(minutes=15)
         # Sees each of the handlers' backend calls before it is made, and may return a Fault.
         self.intercept = lambda call: None
@@ -209,7 +210,11 @@ class Cloud:
     def _backends(self, wrap):
         ports = {name: wrap(name, getattr(self, name)) for name in ("table", "queue", "deliver_queue", "blobs", "bus")}
         return aws.AwsBackends(
-            config=self.config, connection=self._connection, surroundings=self._surroundings, **ports
+            config=self.config,
+            connection=self._connection,
+            surroundings=self._surroundings,
+            read_loader_secret=lambda _, secret_id: self.loader_secrets[secret_id],
+            **ports,
         )
 
 

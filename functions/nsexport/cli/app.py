@@ -13,6 +13,7 @@ from nsexport.cli.check import check
 from nsexport.cli.credentials import credentials
 from nsexport.cli.demo import demo
 from nsexport.cli.listen import listen
+from nsexport.cli.preview import preview
 from nsexport.cli.retry import retry
 from nsexport.cli.run import run
 from nsexport.cli.simulate import simulate
@@ -50,7 +51,7 @@ def _without_tracebacks(command: Callable[..., None]) -> Callable[..., None]:
     return guarded
 
 
-for _command in (demo, run, cat, check, status, retry, cancel, listen, suitescript, credentials, simulate):
+for _command in (demo, run, preview, cat, check, status, retry, cancel, listen, suitescript, credentials, simulate):
     app.command()(_without_tracebacks(_command))
 
 

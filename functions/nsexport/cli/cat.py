@@ -6,6 +6,7 @@ from typer import Option
 from nsexport.cli.deployment import open_deployment
 from nsexport.cli.options import DEFAULT_CONFIG, ConfigFile, Environment, Local, Name
 from nsexport.cli.terminal import tell
+from nsexport.config import Export
 from nsexport.engine.feeds import feed_named, table_of
 from nsexport.model.errors import UsageError
 from nsexport.operations.read_events import record_events
@@ -34,7 +35,9 @@ def cat(
         check_was_used(local)
     with open_deployment(config, env, local) as deployment:
         export = feed_named(deployment.runtime.config, name)
-        if current and name in deployment.runtime.config.listeners:
+        if current and (
+            not isinstance(export, Export) or (export.loader and export.mode == "delta" and not export.key)
+        ):
             raise UsageError(f"{table_of(export)} publishes a log, which has no current state. Drop --current.")
         blobs, name, destination = deployment.runtime.blobs, export.name, "events" if events else "files"
         if destination not in export.to:

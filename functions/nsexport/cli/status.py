@@ -5,7 +5,7 @@ from typer import Argument, Option
 
 from nsexport.cli.deployment import open_deployment
 from nsexport.cli.options import DEFAULT_CONFIG, AsJson, ConfigFile, Environment, Local
-from nsexport.cli.terminal import show, show_json, show_table
+from nsexport.cli.terminal import LOG_STYLES, show, show_json, show_table
 from nsexport.model.errors import UsageError
 from nsexport.model.rows import stamp_text
 from nsexport.operations.reports import (
@@ -137,6 +137,10 @@ def _show_jobs(report: RunDetail) -> None:
             for job in report.jobs
         ],
     )
+    for line in report.log:
+        show(f"{stamp_text(line.at)} {line.job} {line.level}: {line.message}", LOG_STYLES[line.level])
     for job in report.jobs:
         if job.error:
             show(f"{job.job}: {job.error}", "red")
+        if job.traceback:
+            show(job.traceback)

@@ -3,6 +3,7 @@
 import re
 import sys
 from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager, redirect_stdout
 from datetime import datetime
 
 import typer
@@ -17,6 +18,7 @@ from nsexport.model.rows import stamp_text
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _STYLES = {"succeeded": "green", "complete": "green", "failed": "red", "error": "red", "cancelled": "yellow"}
+LOG_STYLES = {"info": "", "warning": "yellow", "error": "red"}
 # Piped output has no width to fit, and an id must stay on one line to be copied.
 _PIPED_WIDTH = 200
 
@@ -45,7 +47,7 @@ def show(message: str, style: str = "") -> None:
 def show_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
     for header in headers:
-        table.add_column(header, overflow="fold")
+        table.add_column(plain(header), overflow="fold")
     for row in rows:
         table.add_row(*(plain(cell, _STYLES.get(str(cell), "")) for cell in row))
     console().print(table)
@@ -53,6 +55,11 @@ def show_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None
 
 def show_json(report: BaseModel) -> None:
     typer.echo(report.model_dump_json(indent=2, ensure_ascii=True))
+
+
+def keeping_stdout_for_data() -> AbstractContextManager[object]:
+    """For as long as the user's own code may print."""
+    return redirect_stdout(sys.stderr)
 
 
 def confirm(question: str, *, yes: bool) -> None:

@@ -7,7 +7,7 @@ import typer
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
 from nsexport.cli.deployment import Deployment, open_deployment
-from nsexport.cli.terminal import console, show, show_json, tell
+from nsexport.cli.terminal import console, keeping_stdout_for_data, show, show_json, tell
 from nsexport.engine.runtime import Runtime
 from nsexport.engine.state import Run
 from nsexport.model.errors import UsageError
@@ -56,6 +56,7 @@ def watch(deployment: Deployment, run: Run) -> Run:
     stderr = console(stderr=True)
     columns = (TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
     with (
+        keeping_stdout_for_data(),
         deployment.working_on(run.export) as upkeep,
         Progress(*columns, console=stderr, transient=True, disable=not stderr.is_terminal) as bar,
     ):
@@ -74,14 +75,18 @@ def conclude(run: Run, *, as_json: bool) -> None:
         show_json(report_run(run))
     if run.status == "failed":
         tell(f"{run.owner}: run {run.id} failed. {run.error}", "red")
-        tell(f"Once that is mended, `nsexport retry {run.export}`, with the same options, carries the run on.")
+        if run.is_of_loader and not run.round.is_spoilt:
+            tell(f"`nsexport status {run.export} --run {run.id}`, with the same options, has the log and tracebacks.")
+        then = "starts afresh" if run.round.is_spoilt else "carries the run on"
+        tell(f"Once that is mended, `nsexport retry {run.export}`, with the same options, {then}.")
         raise typer.Exit(1)
     if run.status == "cancelled":
         tell(f"{run.owner}: run {run.id} was cancelled, and published nothing.", "yellow")
         raise typer.Exit(1)
     if not as_json:
         up_to = f", complete up to {stamp_text(run.watermark)}" if run.watermark and not run.source_empty else ""
-        show(f"{run.export}: run {run.id} published {run.rows:,} row{'' if run.rows == 1 else 's'}{up_to}.")
+        rest = f", and rejected {run.rejected:,}" if run.rejected else up_to
+        show(f"{run.export}: run {run.id} published {run.rows:,} row{'' if run.rows == 1 else 's'}{rest}.")
     if run.problems:
         count = f"{run.problems:,} problem{'' if run.problems == 1 else 's'}"
         tell(f"The run left {count}. See `nsexport status {run.export}`, with the same options.", "yellow")

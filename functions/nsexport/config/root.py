@@ -1,3 +1,4 @@
+from collections.abc import Collection
 from pathlib import Path
 
 from pydantic import Field
@@ -33,8 +34,11 @@ class Config(Section):
 
     @property
     def workers_at_once(self) -> int:
+        return self.workers_for(self.exports)
+
+    def workers_for(self, names: Collection[str]) -> int:
         """Enough that no loader keeps another export waiting."""
-        loading = sum(export.jobs.workers for export in self.exports.values() if export.loader)
+        loading = sum(export.jobs.workers for name, export in self.exports.items() if export.loader and name in names)
         return self.netsuite.concurrency + _SPARE_WORKERS + loading
 
     def export(self, name: str) -> Export:

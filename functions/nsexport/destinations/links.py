@@ -44,18 +44,26 @@ def fill(template: str, fields: Mapping[str, Any]) -> str | None:
     """None where the address would lead nowhere: a field has no value, or no browser would take its length."""
     parts = LINK_FIELD.split(template)
     for place in range(1, len(parts), 2):
-        if (value := fields.get(parts[place])) is None:
+        if (value := _field(fields, parts[place])) is None:
             return None
         parts[place] = quote(value if isinstance(value, str) else orjson.dumps(value), safe="")
     link = "".join(parts)
     return link if len(link) <= _LONGEST else None
 
 
+def _field(fields: Mapping[str, Any], name: str) -> Any:
+    """A template has its names in lower case, and a loader or `rename` may not."""
+    if name in fields:
+        return fields[name]
+    return next((value for label, value in fields.items() if label.lower() == name), None)
+
+
 def check_link(export: Export) -> None:
     """Only an export with `columns` can be checked offline."""
-    if export.link is None or export.record is None or not export.columns:
+    if export.link is None or export.record is None or not export.columns or export.transform:
         return
     known = {*export.columns, *(export.key or record_type(export.record).key or ("id",))}
+    known |= {name.lower() for name in export.rename.values()}
     for field in LINK_FIELD.findall(export.link):
         if field not in known:
             raise UsageError(

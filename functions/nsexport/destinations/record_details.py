@@ -5,10 +5,8 @@ import orjson
 from nsexport.config import Export
 from nsexport.destinations.links import fill, netsuite_page
 from nsexport.model.fingerprint import fingerprint
-from nsexport.model.rows import EVENT, EventHint, Row
+from nsexport.model.rows import ADDED_FIELDS, EventHint, Row
 from nsexport.netsuite.catalog import record_type
-
-_NOT_COLUMNS = frozenset(("_key", "_op", "_changed_at", "_run", EVENT))
 
 
 class RecordDetails:
@@ -19,8 +17,8 @@ class RecordDetails:
         self._has_internal_id = export.record is not None and record_type(export.record).key == ("id",)
 
     def __call__(self, row: Row, hint: EventHint, occasion: str | None) -> bytes:
-        columns = {name: value for name, value in row.items() if name not in _NOT_COLUMNS}
-        internal_id = row.get("id") if self._has_internal_id else None
+        columns = {name: value for name, value in row.items() if name not in ADDED_FIELDS}
+        internal_id = hint.get("read_as", row).get("id") if self._has_internal_id else None
         record_id = hint.get("record_id", row["_key"] if internal_id is None else str(internal_id))
         version = {
             "account": self._account,
@@ -30,6 +28,7 @@ class RecordDetails:
             "stamp": row["_changed_at"],
             "content": fingerprint(columns),
             "occasion": occasion,
+            "part": hint.get("part"),
         }
         fields = {**columns, "id": record_id} if self._has_internal_id else columns
         return orjson.dumps(
@@ -41,7 +40,7 @@ class RecordDetails:
                 "record_id": record_id,
                 "change": hint["change"],
                 "changed_at": row["_changed_at"],
-                "link": fill(self._link, fields) if self._link else None,
+                "link": fill(self._link, hint.get("read_as", {}) | fields) if self._link else None,
                 "data": hint.get("data", columns),
             }
         )

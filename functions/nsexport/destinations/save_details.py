@@ -5,6 +5,7 @@ import orjson
 from nsexport.config import Feed
 from nsexport.config.families import FAMILIES
 from nsexport.destinations.links import fill, netsuite_page
+from nsexport.model.fingerprint import fingerprint
 from nsexport.model.rows import ADDED_TO_SAVES, EventHint, Row
 
 
@@ -17,7 +18,7 @@ class SaveDetails:
         data = {name: value for name, value in row.items() if name not in ADDED_TO_SAVES}
         link = self._listener.link or netsuite_page(self._account, _table_type(row["_record_type"]))
         detail = {
-            "id": row["_id"],
+            "id": fingerprint({"id": row["_id"], "part": hint["part"]}) if "part" in hint else row["_id"],
             "name": self._listener.name,
             "account": self._account,
             "record_type": row["_record_type"],
@@ -26,7 +27,7 @@ class SaveDetails:
             "changed_at": row["_changed_at"],
             "type": row["_type"],
             "context": row["_context"],
-            "link": link and fill(link, data | {"id": row["_key"]}),
+            "link": link and fill(link, hint.get("read_as", {}) | data | {"id": row["_key"]}),
             "data": data,
         }
         if row["_truncated"]:

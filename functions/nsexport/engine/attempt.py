@@ -2,25 +2,33 @@
 
 from collections.abc import Callable
 from datetime import datetime, timedelta
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 from nsexport.config import Feed
 from nsexport.engine.account import check_account
+from nsexport.engine.borrowing import in_slot
 from nsexport.engine.definitions import definition_of
 from nsexport.engine.feeds import feeds_of
-from nsexport.engine.jobs import Job
+from nsexport.engine.import_log import LogWriter
+from nsexport.engine.jobs import Job, partition_number
 from nsexport.engine.leases import Lease
 from nsexport.engine.logins import pause_in_force
 from nsexport.engine.problems import store_problem
 from nsexport.engine.runtime import Runtime, work_prefix
 from nsexport.engine.slots import Slot
 from nsexport.engine.state import Run
-from nsexport.model.errors import NsexportError
+from nsexport.model.errors import NsexportError, PassingError, SpoiltRunError, UserCodeError
 from nsexport.model.problems import Trouble
+from nsexport.model.source import LogLevel
+
+Result = TypeVar("Result")
 
 _SHORTEST_TURN = timedelta(seconds=4)
 # Queues may deliver a delayed message a little early by this machine's clock.
 _CLOCK_SKEW = timedelta(seconds=1)
+# For a worker to store why it gave up, before it is taken for dead.
+_LAST_WORDS = timedelta(seconds=20)
+_LONGEST_TRACEBACK = 8000
 
 
 class LeaseLost(Exception):
@@ -42,6 +50,7 @@ class Attempt:
     def __init__(self, runtime: Runtime, run: Run, job: Job, token: str, slot: Slot | None) -> None:
         self.runtime, self.run, self.job, self.token = runtime, run, job, token
         self._slot = slot
+        self.import_log = LogWriter(runtime, run, job.id, token)
         self._turn_ends = runtime.clock.now() + _SHORTEST_TURN
 
     @classmethod
@@ -82,7 +91,7 @@ class Attempt:
 
         def change(job: Job, lease: Lease) -> None:
             job.cursor, job.ledger, job.rows_read, job.checkpoints = cursor, ledger, rows_read, checkpoints
-            job.tries, job.error, job.throttled_since = 0, None, None
+            job.tries, job.error, job.traceback, job.throttled_since = 0, None, None, None
             lease.expires_at = _lease_end(self.runtime, self.run)
 
         self._write(change)
@@ -106,10 +115,31 @@ class Attempt:
     def report(self, trouble: Trouble, data: bytes | None) -> None:
         store_problem(self.runtime, self.run.export, self.run.id, trouble, data)
 
+    def note_rejected(self, count: int) -> None:
+        def change(job: Job, _: Lease) -> None:
+            job.rejected = count
+
+        self._write(change)
+
+    @property
+    def partition_number(self) -> int:
+        return partition_number(self.job.id)
+
+    def is_overdue(self) -> bool:
+        ends_at = self.job.lease.expires_at if self.job.lease else None
+        margin = min(_LAST_WORDS, self.run.policy.stuck_after / 5)
+        return ends_at is not None and self.runtime.clock.now() >= ends_at - margin
+
+    def log(self, level: LogLevel, message: str) -> None:
+        self.import_log.write(level, message)
+
+    def in_slot(self, call: Callable[[], Result]) -> Result:
+        return in_slot(self.runtime, self.run.export, call, self.is_overdue)
+
     def complete(self) -> None:
         def change(job: Job, _: Lease) -> None:
             job.state, job.lease, job.error, job.throttled_since = "complete", None, None, None
-            job.checkpoints += 1
+            job.checkpoints, job.traceback = job.checkpoints + 1, None
 
         self._write(change)
 
@@ -130,9 +160,16 @@ class Attempt:
 
         self._write(change)
 
-    def fail(self, cause: str, *, lasting: bool) -> None:
-        now = self.runtime.clock.now()
-        self._write(lambda job, _: job.use_up_try(cause, self.run.policy, now, lasting=lasting))
+    def fail(self, error: Exception) -> None:
+        now, is_expected = self.runtime.clock.now(), isinstance(error, NsexportError)
+        cause = str(error) if is_expected else f"{type(error).__name__}: {error}"
+
+        def change(job: Job, _: Lease) -> None:
+            job.use_up_try(cause, self.run.policy, now, lasting=is_expected and not isinstance(error, PassingError))
+            job.spoils_run = isinstance(error, SpoiltRunError)
+            job.traceback = error.traceback[-_LONGEST_TRACEBACK:] if isinstance(error, UserCodeError) else None
+
+        self._write(change)
 
     def _write(self, change: Callable[[Job, Lease], None]) -> None:
         def change_if_mine(job: Job) -> Job:

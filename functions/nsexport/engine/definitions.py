@@ -1,5 +1,7 @@
 """Three fingerprints of an export, each covering the one before. They are stored, so their inputs are a format."""
 
+import json
+
 from nsexport.config import Export, Feed
 from nsexport.engine.state import LISTENING
 from nsexport.model.fingerprint import fingerprint
@@ -11,7 +13,9 @@ def mode_of(feed: Feed) -> str:
 
 def subject_of(export: Export) -> str:
     """What is read. What was learnt about it holds for as long as this does."""
-    return fingerprint({"record": export.record, "query": export.query})
+    options = json.dumps(export.options, sort_keys=True, default=str) if export.options else None
+    script = {"loader": export.loader, "partitioner": export.partitioner, "options": options}
+    return fingerprint({"record": export.record, "query": export.query, **script})
 
 
 def lineage_of(export: Export) -> str:
@@ -27,6 +31,7 @@ def lineage_of(export: Export) -> str:
             "date_field": export.date_field,
             "starts_at": export.starts_at,
             "column_types": export.column_types or None,
+            **_shaping(export),
         }
     )
 
@@ -34,4 +39,8 @@ def lineage_of(export: Export) -> str:
 def definition_of(feed: Feed) -> str:
     """All that shapes a run's output. When it changes, an unfinished run cannot be carried on."""
     source = {"lineage": lineage_of(feed), "limit": feed.limit} if isinstance(feed, Export) else {"mode": LISTENING}
-    return fingerprint({**source, "to": feed.to, "format": feed.format})
+    return fingerprint({**source, **_shaping(feed), "to": feed.to, "format": feed.format})
+
+
+def _shaping(feed: Feed) -> dict[str, object]:
+    return {"rename": feed.rename or None, "transform": feed.transform}

@@ -56,9 +56,11 @@ def _close(round_: Round, job: Job) -> bool:
         round_.errors += 1
         round_.errors_in_a_row += 1
         round_.first_error = round_.first_error or job.error
+        round_.is_spoilt |= job.spoils_run
     else:
         return False
     round_.rows_read += job.rows_read
+    round_.rejected += job.rejected
     round_.checkpoints += job.checkpoints
     return True
 
@@ -66,7 +68,7 @@ def _close(round_: Round, job: Job) -> bool:
 def _open_more(runtime: Runtime, run: Run) -> list[str]:
     round_ = run.round
     opened: list[str] = []
-    if round_.errors_in_a_row >= max(run.width, _FEWEST_ERRORS_TO_GIVE_UP):
+    if round_.is_spoilt or round_.errors_in_a_row >= max(run.width, _FEWEST_ERRORS_TO_GIVE_UP):
         return opened
     for job in runtime.jobs(run).scan(after=round_.last_dispatched):
         starts_stage = stage_of(job.id) != stage_of(round_.last_dispatched)
@@ -81,6 +83,7 @@ def _open_more(runtime: Runtime, run: Run) -> list[str]:
 
 def _finish(state: ExportState, run: Run, now: datetime) -> None:
     run.finished_at = now
+    run.rejected, run.problems = run.round.rejected, max(run.problems, run.round.rejected)
     state.failing = run.round.errors > 0
     if run.round.errors:
         run.status, run.error = "failed", run.round.first_error

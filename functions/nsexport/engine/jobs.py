@@ -36,12 +36,18 @@ class Job(Stored):
     # Failures and deaths since the last progress.
     tries: int = 0
     error: str | None = None
+    # Of the user's code, if `error` arose there.
+    traceback: str | None = None
+    # Its error is a SpoiltRunError.
+    spoils_run: bool = False
     lease: Lease | None = None
     not_before: datetime | None = None
     throttled_since: datetime | None = None
     cursor: Any = None
     checkpoints: int = 0
     rows_read: int = 0
+    # Rows that it has stored as problems.
+    rejected: int = 0
     # The blob that lists the slices behind `cursor`.
     ledger: str | None = None
 
@@ -62,7 +68,7 @@ class Job(Stored):
 
     def use_up_try(self, cause: str, policy: Policy, now: datetime, *, lasting: bool = False) -> None:
         self.tries += 1
-        self.error = cause[:_LONGEST_ERROR]
+        self.error, self.traceback = cause[:_LONGEST_ERROR], None
         self.release(now + timedelta(seconds=min(2**self.tries, _LONGEST_BACKOFF_SECONDS)))
         if lasting or not policy.auto_retry or self.tries >= policy.max_tries:
             self.state = "error"
@@ -74,6 +80,10 @@ def plan_job() -> Job:
 
 def read_job(number: int, partition_info: Any) -> Job:
     return Job(id=f"2-read-{number:06}", kind="read", partition_info=partition_info)
+
+
+def partition_number(job_id: str) -> int:
+    return int(job_id.rpartition("-")[2])
 
 
 def commit_job() -> Job:

@@ -38,6 +38,11 @@ def check_login(runtime: Runtime) -> Login:
     return login
 
 
+def slots_for(runtime: Runtime, login: Login) -> int:
+    """Credentials that NetSuite has not yet accepted get one slot, so that they cost at most one refused login."""
+    return runtime.config.netsuite.concurrency if login.accepted else 1
+
+
 def pause_in_force(runtime: Runtime) -> str | None:
     """On whichever credentials were tried last."""
     return _describe_pause(last_login(runtime), runtime.clock.now())

@@ -28,15 +28,28 @@ def newest_problems(runtime: Runtime, export: str) -> Iterator[Problem]:
 
 
 def count_problems(runtime: Runtime, export: str, run: str) -> int:
-    return sum(1 for _ in takewhile(lambda problem: problem.run == run, _problems(runtime, export).scan(after=run)))
+    return sum(1 for _ in _of_run(runtime, export, run))
 
 
 def forget_problems(runtime: Runtime, export: str, before: datetime) -> None:
-    problems = _problems(runtime, export)
-    for problem in takewhile(lambda problem: problem.at <= before, problems.scan()):
-        if problem.data:
-            runtime.blobs.delete([problem.data])
-        problems.delete(_key(problem))
+    for problem in takewhile(lambda problem: problem.at <= before, _problems(runtime, export).scan()):
+        _forget(runtime, problem)
+
+
+def forget_rejections(runtime: Runtime, export: str, run: str) -> None:
+    for problem in _of_run(runtime, export, run):
+        if problem.kind == "row":
+            _forget(runtime, problem)
+
+
+def _forget(runtime: Runtime, problem: Problem) -> None:
+    if problem.data:
+        runtime.blobs.delete([problem.data])
+    _problems(runtime, problem.export).delete(_key(problem))
+
+
+def _of_run(runtime: Runtime, export: str, run: str) -> Iterator[Problem]:
+    return takewhile(lambda problem: problem.run == run, _problems(runtime, export).scan(after=run))
 
 
 def _problems(runtime: Runtime, export: str) -> Items[Problem]:

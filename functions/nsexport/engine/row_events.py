@@ -19,7 +19,7 @@ class RowEvents:
     def details(self, rows: Iterable[Row]) -> list[bytes]:
         details = []
         for row in rows:
-            hint = row.get(EVENT, self._default)
+            hint = self._default | row[EVENT] if EVENT in row else self._default
             if hint["change"] is not None and (row["_changed_at"] or "") >= self._earliest:
                 details.append(self._build(row, hint, self._occasion(row)))
         return details

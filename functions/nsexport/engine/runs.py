@@ -87,14 +87,14 @@ def start_if_idle(runtime: Runtime, listener: Feed, has_news: Callable[[], bool]
 
 
 def retry(runtime: Runtime, export: Feed) -> Run:
-    """Carry the unfinished run on, whatever `auto_retry` says. One whose definition changed starts afresh."""
+    """Carry the unfinished run on, whatever `auto_retry` says. One that is changed or spoilt starts afresh."""
 
     def change(state: ExportState) -> Run:
         run = state.run
         if run is None or run.is_final:
             remedy = f" Start one with `nsexport run {export.name}`." if isinstance(export, Export) else ""
             raise NsexportError(f"{table_of(export)}: no run is failed or unfinished.{remedy}")
-        if run.commit is None and run.definition != definition_of(export):
+        if run.commit is None and (run.definition != definition_of(export) or run.round.is_spoilt):
             _retire(run, runtime.clock.now())
         elif run.status == "failed" or _was_interrupted(runtime, run):
             _carry_on(run, export)
@@ -141,7 +141,7 @@ def _retire_if_outdated(runtime: Runtime, run: Run | None, export: Feed) -> None
     old_snapshot = run.mode != "delta" and now - run.started_at > export.jobs.stuck_after
     if (
         run.definition != definition_of(export)
-        or (failed and run.stalled)
+        or (failed and (run.stalled or run.round.is_spoilt))
         or (old_snapshot and (failed or _was_interrupted(runtime, run)))
     ):
         _retire(run, now)
@@ -162,6 +162,8 @@ def _carry_on(run: Run, export: Feed) -> None:
     run.status = "running" if run.plan else "pending"
     run.finished_at = run.error = None
     run.policy = _policy_of(export)
+    if run.is_of_loader and run.plan:
+        run.width = export.jobs.workers
     run.round = Round(number=run.round.number + 1)
 
 
@@ -183,6 +185,7 @@ def _begin(runtime: Runtime, state: ExportState, export: Feed) -> None:
         definition=definition_of(export),
         policy=_policy_of(export),
         sends_events="events" in export.to,
+        is_of_loader="loader" in export.functions,
         started_at=now,
     )
 

@@ -12,7 +12,7 @@ from nsexport.model.events import DetailBuilder
 from nsexport.model.items import Items
 from nsexport.model.manifest import Destination
 from nsexport.model.ports import WORK_PREFIX, Blobs, Bus, Process, Queue, Table
-from nsexport.model.source import Source
+from nsexport.model.source import Host, Source
 
 Result = TypeVar("Result")
 
@@ -31,7 +31,7 @@ class Runtime:
     clock: Clock
     process: Process
     new_id: Callable[[], str]
-    source_for: Callable[[Feed], Source]
+    source_for: Callable[[Feed, Host], Source]
     detail_builder_for: Callable[[Feed], DetailBuilder]
     destinations: Mapping[str, Destination]
     # Changes when the secret does. Raises UsageError while there is no usable secret.

@@ -4,6 +4,7 @@ import gzip
 import hashlib
 import shutil
 import tempfile
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 
@@ -51,13 +52,25 @@ class Slice(BaseModel):
     file: StagedFile | None
     # The details of its events, if it has any.
     events: StagedFile | None = None
+    rejections: StagedFile | None = None
+    # Records that the transform dropped, and how many more rows it made than it took.
+    dropped: int = 0
+    surplus: int = 0
 
 
 class Ledger(Stored):
     slices: list[Slice] = []
     added_columns: list[Column] = []
+    # Of the transform's rows.
+    shaped_columns: list[Column] = []
     # The read returned. Its last rows may lie past the cursor, so resuming it would repeat them.
     is_whole: bool = False
+    # It was cut short, by too many rejected rows.
+    is_spoilt: bool = False
+
+    @property
+    def rejected(self) -> int:
+        return sum(slice_.rejections.rows for slice_ in self.slices if slice_.rejections)
 
     def keys_read(self, blobs: Blobs) -> Iterator[str]:
         for slice_ in self.slices:
@@ -69,7 +82,9 @@ class SliceWriter:
 
     def __init__(self) -> None:
         self._files = ExitStack()
-        self._rows, self._events = _LineFile(self._files), _LineFile(self._files)
+        self._rows, self._events, self._rejections = (_LineFile(self._files) for _ in range(3))
+        # Of records read, rejected and dropped, and of surplus rows.
+        self.counts, self._provisional_counts = Counter[str](), Counter[str]()
         self.index, self.provisional = SliceIndex(), SliceIndex()
 
     def add(self, index: SliceIndex, fresh: Sequence[Row], details: Sequence[bytes]) -> None:
@@ -77,9 +92,18 @@ class SliceWriter:
         self._events.add(details)
         self.provisional.extend(index)
 
+    def count(self, **counts: int) -> None:
+        self._provisional_counts.update(counts)
+
+    def reject(self, line: bytes) -> None:
+        self._rejections.add([line])
+        self.count(rejected=1)
+
     def vouch(self) -> None:
-        self._rows.vouch()
-        self._events.vouch()
+        for file in (self._rows, self._events, self._rejections):
+            file.vouch()
+        self.counts.update(self._provisional_counts)
+        self._provisional_counts.clear()
         self.index.extend(self.provisional)
         self.provisional = SliceIndex()
 
@@ -89,7 +113,13 @@ class SliceWriter:
         events = self._events.store(blobs, f"{stem}.events.gz")
         index = documents.save(blobs, f"{stem}.index.json", self.index)
         return Slice(
-            index=index, has_versions=bool(self.index.versions or self.index.members), file=file, events=events
+            index=index,
+            has_versions=bool(self.index.versions or self.index.members),
+            file=file,
+            events=events,
+            rejections=self._rejections.store(blobs, f"{stem}.rejections.gz"),
+            dropped=self.counts["dropped"],
+            surplus=self.counts["surplus"],
         )
 
     def close(self) -> None:

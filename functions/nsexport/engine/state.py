@@ -23,7 +23,9 @@ class Round(BaseModel):
     first_error: str | None = None
     # Totals of the jobs that are no longer open.
     rows_read: int = 0
+    rejected: int = 0
     checkpoints: int = 0
+    is_spoilt: bool = False
 
 
 class Run(Stored):
@@ -33,6 +35,8 @@ class Run(Stored):
     definition: str
     policy: Policy
     sends_events: bool = False
+    # Its jobs hold no slot: a loader borrows one for each request.
+    is_of_loader: bool = False
     status: Literal["pending", "running", "succeeded", "failed", "cancelled"] = "pending"
     started_at: datetime
     finished_at: datetime | None = None
@@ -45,6 +49,7 @@ class Run(Stored):
     expected_rows: int | None = None
     source_empty: bool = False
     rows: int = 0
+    rejected: int = 0
     problems: int = 0
     watermark: datetime | None = None
     error: str | None = None
@@ -83,6 +88,7 @@ class Outcome(BaseModel):
     run: str
     status: str
     rows: int
+    rejected: int = 0
     problems: int
     started_at: datetime
     finished_at: datetime

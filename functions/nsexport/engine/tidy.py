@@ -1,13 +1,17 @@
 """Removes the work files that nothing needs, and runs and problems older than `keep`. Published files stay."""
 
 from datetime import timedelta
+from itertools import islice, takewhile
 
-from nsexport.engine.problems import PROBLEMS_FOLDER, forget_problems
+from nsexport.engine.import_log import forget_log
+from nsexport.engine.problems import PROBLEMS_FOLDER, forget_problems, forget_rejections
 from nsexport.engine.runtime import Runtime, work_prefix
 from nsexport.engine.state import ExportState, Run
 from nsexport.model.ports import INBOX_FOLDER
 
 _AT_LEAST_EVERY = timedelta(days=1)
+# More than start between two sweeps.
+_REPLACED_RUNS_SEEN = 10
 
 
 def tidy_if_due(runtime: Runtime, state: ExportState) -> None:
@@ -19,6 +23,7 @@ def tidy_if_due(runtime: Runtime, state: ExportState) -> None:
         return
     _delete_work_files(runtime, state, run)
     _forget_old_runs(runtime, run)
+    _forget_rows_read_again(runtime, run)
     forget_problems(runtime, state.name, now - run.policy.keep)
 
     def change(latest: ExportState) -> None:
@@ -42,6 +47,13 @@ def _delete_work_files(runtime: Runtime, state: ExportState, run: Run) -> None:
     runtime.blobs.delete([key for key in runtime.blobs.keys(prefix) if is_spent(key)])
 
 
+def _forget_rows_read_again(runtime: Runtime, latest: Run) -> None:
+    """A run with no commit left its rows to the next one, which publishes or rejects them anew."""
+    earlier = islice(runtime.history(latest.export).scan(after=latest.id, descending=True), _REPLACED_RUNS_SEEN)
+    for run in takewhile(lambda run: run.commit is None, earlier):
+        forget_rejections(runtime, run.export, run.id)
+
+
 def _forget_old_runs(runtime: Runtime, latest: Run) -> None:
     history = runtime.history(latest.export)
     for run in history.scan():
@@ -50,4 +62,6 @@ def _forget_old_runs(runtime: Runtime, latest: Run) -> None:
         jobs = runtime.jobs(run)
         for job in jobs.scan():
             jobs.delete(job.id)
+        if run.is_of_loader:
+            forget_log(runtime, run)
         history.delete(run.id)

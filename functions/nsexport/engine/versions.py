@@ -14,7 +14,7 @@ from nsexport.model.stored import Stored
 # By key: the stamp, a space, and a hash of the row, since two saves can share a second.
 Versions = dict[str, str]
 
-# In place of the hash: the record was deleted, or it left the export's `where`.
+# In place of the hash: the record was deleted, or it left the export's `where` or transform.
 _DELETED, _LEFT = "deleted", "left"
 # After a version that was published before the latest full load.
 _EARLIER = " earlier"
@@ -64,6 +64,16 @@ def sift(rows: Iterable[Row], published: Published, carry_from: str) -> tuple[li
             met[key] = version
         fresh.append(row)
     return fresh, met
+
+
+def withdrawal(dropped: Row, key: Iterable[str], published: Published, met: Versions) -> Row | None:
+    """The deletion that takes a dropped record out of the current state, if it is in it. Corrects `met`."""
+    met.pop(dropped["_key"], None)
+    if published.standing(dropped["_key"]) is not Standing.CURRENT:
+        return None
+    met[dropped["_key"]] = f"{dropped['_changed_at'] or ''} {_LEFT}"
+    kept = {name: dropped[name] for name in (*key, "_key", "_changed_at")}
+    return dict.fromkeys(dropped) | kept | {"_op": "delete", EVENT: EventHint(change=None)}
 
 
 def still_in_reach(versions: Versions, carry_from: str) -> Versions:

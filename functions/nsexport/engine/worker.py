@@ -24,6 +24,7 @@ from nsexport.model.errors import (
     PassingError,
     RequestAbandonedError,
     ThrottledError,
+    UserCodeError,
 )
 from nsexport.model.manifest import TryLater
 from nsexport.model.source import OutOfTurn
@@ -34,18 +35,22 @@ _STEPS: dict[JobKind, Callable[[Attempt], None]] = {"plan": plan, "read": read, 
 _CALLS_NETSUITE = ("plan", "read")
 _ASK_FOR_SLOT_AGAIN = timedelta(seconds=0.5)
 _AFTER_THROTTLING = timedelta(seconds=3)
+# One with no checkpoints may need nearly all of an invocation.
+_LATEST_START_OF_LOADER = timedelta(seconds=20)
 
 
 def work(runtime: Runtime, message: Nudge) -> None:
     """Do the nudged job and then, while there is time, one of those that it makes way for."""
     job_id: str | None = message.job
+    began = runtime.clock.now()
     while job_id and (run := runtime.state_of(message.export).active_run(message.run)):
         if job_id not in run.round.open_jobs or not _take_turn(runtime, run, job_id):
             return
         opened = advance(runtime, run)
         if run.sends_events and not opened:
             _announce_if_ended(runtime, run)
-        job_id = opened.pop(0) if opened and has_time(runtime) else None
+        is_late = run.is_of_loader and runtime.clock.now() - began > _LATEST_START_OF_LOADER
+        job_id = opened.pop(0) if opened and has_time(runtime) and not is_late else None
         nudge(runtime, run, opened)
 
 
@@ -64,7 +69,7 @@ def _take_turn(runtime: Runtime, run: Run, job_id: str) -> bool:
     if not can_claim(runtime, run, job):
         return job.state in ("complete", "error")
     token = runtime.new_id()
-    if run.is_of_listener or job.kind not in _CALLS_NETSUITE:
+    if run.is_of_listener or run.is_of_loader or job.kind not in _CALLS_NETSUITE:
         attempt = Attempt.claim(runtime, run, job_id, token, None)
         return attempt is not None and _settle(attempt, _try_step(attempt))
     try:
@@ -76,11 +81,9 @@ def _take_turn(runtime: Runtime, run: Run, job_id: str) -> bool:
 
 
 def _take_turn_in_slot(runtime: Runtime, run: Run, job_id: str, slot: Slot, login: logins.Login) -> bool:
-    # Credentials that NetSuite has not yet accepted get one slot, so that they cost at most one refused login.
-    limit = runtime.config.netsuite.concurrency if login.accepted else 1
     stop: Exception | None = None
     try:
-        if not slot.take(limit):
+        if not slot.take(logins.slots_for(runtime, login)):
             nudge(runtime, run, [job_id], _ASK_FOR_SLOT_AGAIN)
             return False
         if (attempt := Attempt.claim(runtime, run, job_id, slot.token, slot)) is None:
@@ -113,11 +116,15 @@ def _try_step(attempt: Attempt, login: logins.Login | None = None) -> Exception 
 def _try_login(attempt: Attempt) -> None:
     # Checked again, as the last holder of the one slot may have been refused meanwhile.
     login = logins.check_login(attempt.runtime)
-    attempt.runtime.source_for(attempt.export).moment()
+    attempt.runtime.source_for(attempt.export, attempt).moment()
     logins.note_accepted(attempt.runtime, login)
 
 
 def _settle(attempt: Attempt, stop: Exception | None) -> bool:
+    # A later try that succeeds clears the job's error.
+    if isinstance(stop, UserCodeError):
+        attempt.log("error", str(stop))
+    attempt.import_log.store()
     with suppress(LeaseLost):
         if stop is None:
             attempt.complete()
@@ -127,10 +134,8 @@ def _settle(attempt: Attempt, stop: Exception | None) -> bool:
             attempt.step_aside(stop.wait if isinstance(stop, TryLater) else None)
         elif isinstance(stop, ThrottledError):
             attempt.wait_out_throttling(str(stop), _AFTER_THROTTLING)
-        elif isinstance(stop, NsexportError):
-            attempt.fail(str(stop), lasting=not isinstance(stop, PassingError))
         else:
-            attempt.fail(f"{type(stop).__name__}: {stop}", lasting=False)
+            attempt.fail(stop)
     job, runtime = attempt.job, attempt.runtime
     _log_turn(attempt, stop)
     if job.state != "pending":

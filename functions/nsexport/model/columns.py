@@ -22,6 +22,17 @@ class Column(BaseModel):
     def kind(self) -> Kind:
         return cast(Kind, self.type.partition("(")[0])
 
+    @property
+    def decimal_size(self) -> tuple[int, int] | None:
+        """Its precision and scale."""
+        sized = _SIZED_DECIMAL.fullmatch(self.type)
+        return (int(sized[1]), int(sized[2])) if sized else None
+
+
+def untyped(name: str) -> Column:
+    """A column that may hold any JSON value."""
+    return Column(name=name, type="json", type_known=False)
+
 
 def parse_column_type(text: str) -> str:
     """The one spelling of a type, from any letter case and spacing."""

@@ -60,5 +60,17 @@ class IncompleteError(PassingError):
     """What was read cannot be shown to be everything."""
 
 
+class UserCodeError(PassingError):
+    """A function of the user's raised, or hung. Its text is theirs, so it is stored and shown, and never logged."""
+
+    def __init__(self, message: str, traceback: str) -> None:
+        super().__init__(message)
+        self.traceback = traceback
+
+
+class SpoiltRunError(NsexportError):
+    """What the run has read may not be published, so it cannot be carried on. The next one reads it all again."""
+
+
 class SourceEmptyError(NsexportError):
     """A source that had rows shows none, which is also how NetSuite answers a role that lost a permission."""

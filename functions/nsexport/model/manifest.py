@@ -30,7 +30,11 @@ class Manifest(Stored):
     # Read and left out: already published, or no news to this export, as the removal of a key that it never had.
     unchanged: int
     # NetSuite's count of the window's rows and removals before the read. Each partition is counted again after it.
-    expected: int
+    # None for a loader, whose source nobody counts.
+    expected: int | None
+    # Rows that became problems, and records for which the transform returned nothing.
+    rejected: int = 0
+    dropped: int = 0
     # The role saw no row at all in the source.
     source_empty: bool
     key: list[str]

@@ -1,3 +1,4 @@
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
@@ -6,12 +7,25 @@ from pydantic import BaseModel
 from nsexport.model.stored import Stored
 
 
+@dataclass(frozen=True)
+class Rejection:
+    """A row that cannot be published."""
+
+    # With the remedy.
+    cause: str
+    # The row, as JSON.
+    data: bytes
+    record_type: str | None = None
+    record_id: str | None = None
+    link: str | None = None
+
+
 class Trouble(BaseModel):
     """A failure that the work went on without, as told by whatever met it."""
 
     # The same each time that one run meets it.
     id: str
-    kind: Literal["event"]
+    kind: Literal["event", "row"]
     # With the remedy, and with no record data.
     cause: str
     # For an event, its detail type.

@@ -38,7 +38,7 @@ def check_label(label: object) -> str:
     """A column's name of the user's choosing."""
     if not isinstance(label, str) or not label.strip() or len(label) > _LONGEST_LABEL or not label.isprintable():
         raise ValueError(f"a column's name is one line of 1 to {_LONGEST_LABEL} characters. Choose another.")
-    if label.lower() in ADDED_TO_SAVES:
+    if label.lower() in ADDED_FIELDS:
         raise ValueError(f"{label!r} is a name that nsexport adds to rows. Choose another.")
     return label
 

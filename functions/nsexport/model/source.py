@@ -1,16 +1,19 @@
 """What the engine asks of a source. A source knows nothing of jobs, files or AWS."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, Protocol, TypeVar
+from typing import Any, Literal, Protocol, TypeVar
 
 from pydantic import BaseModel
 
 from nsexport.model.columns import Column
+from nsexport.model.problems import Rejection
 from nsexport.model.rows import Row
 
 _Item = TypeVar("_Item")
+
+LogLevel = Literal["info", "warning", "error"]
 
 
 class OutOfTurn(Exception):
@@ -39,19 +42,39 @@ def in_steps(items: Sequence[_Item], size: int, progress: Progress) -> Iterator[
                 raise OutOfTurn
 
 
-class Output(Progress, Protocol):
+class RowOutput(Progress, Protocol):
     """Rows emitted after the last checkpoint count only if the read returns."""
 
     def emit(self, rows: Sequence[Row]) -> None: ...
-
-    def holds_news(self, rows: Sequence[Row]) -> bool:
-        """Whether `emit` would publish any of these rows. Of a deletion, only the key, stamp and hint count."""
 
     def add_column(self, column: Column) -> None:
         """Name a column that the plan did not know."""
 
     def keys_read(self) -> Iterator[str]:
         """The `_key` of each row emitted for this partition, by any try."""
+
+
+class Output(RowOutput, Protocol):
+    def reject(self, rejection: Rejection) -> None:
+        """It counts as an emitted row does. Raises when there are too many."""
+
+    def holds_news(self, rows: Sequence[Row]) -> bool:
+        """Whether `emit` would publish any of these rows. Of a deletion, only the key, stamp and hint count."""
+
+
+class Host(Protocol):
+    """What the user's own code needs of the job in which it runs."""
+
+    @property
+    def partition_number(self) -> int: ...
+
+    def is_overdue(self) -> bool:
+        """Whether the job is about to be taken for dead."""
+
+    def log(self, level: LogLevel, message: str) -> None: ...
+
+    def in_slot(self, call: Callable[[], _Item]) -> _Item:
+        """Wait for a slot, and hold it for the length of the call."""
 
 
 class Window(BaseModel):
@@ -96,7 +119,8 @@ class Reading(BaseModel):
 class SourcePlan:
     reading: Reading
     partitions: Sequence[Any]
-    expected_rows: int
+    # None if only reading will tell.
+    expected_rows: int | None
     # Whether the source showed any row at all, in the window or not, at the instant of the count.
     shows_rows: bool
     # Whether its hints need every published key to be remembered, and not only those of the overlap.

@@ -2,12 +2,14 @@ from datetime import datetime
 
 from pydantic import BaseModel
 
-from nsexport.config import Config
+from nsexport.config import Config, Export, Feed
 from nsexport.config.listener_warnings import listener_warnings
 from nsexport.config.schedule import next_triggers
 from nsexport.destinations.links import check_link
+from nsexport.engine.feeds import feeds_of, table_of
 from nsexport.model.errors import UsageError
 from nsexport.sources.subjects import subject_for
+from nsexport.usercode.functions import check_function
 
 _TRIGGERS_SHOWN = 3
 
@@ -35,17 +37,36 @@ class CheckReport(BaseModel):
     listeners: list[CheckedListener]
 
 
+def check_feed(config: Config, feed: Feed) -> list[str]:
+    """Raises for what cannot work, and returns warnings."""
+    for key, name in feed.functions.items():
+        try:
+            check_function(config.folder, name)
+        except UsageError as error:
+            raise UsageError(f"{table_of(feed)}.{key}: {error}") from error
+    if not isinstance(feed, Export) or feed.loader:
+        return []
+    subject = subject_for(feed)
+    check_link(feed)
+    if feed.columns and (unknown := feed.rename.keys() - {*feed.columns, *subject.relation.key}):
+        raise UsageError(
+            f"{table_of(feed)}.rename: {min(unknown)!r} is not one of the export's columns. "
+            'Write each as old = "new", or add it to `columns`.'
+        )
+    if lost := subject.tracking.lost_to_key:
+        return [
+            f"{table_of(feed)}.key: with a key of your own, {' and '.join(lost)} are not followed, "
+            "and stay in the current state until a full load. Remove `key` to follow them."
+        ]
+    return []
+
+
 def check_config(config: Config, now: datetime) -> CheckReport:
     """Everything that can be checked with no NetSuite and no AWS."""
     faults, warnings = [], []
-    for export in config.exports.values():
+    for feed in feeds_of(config).values():
         try:
-            if lost := subject_for(export).tracking.lost_to_key:
-                warnings.append(
-                    f"exports.{export.name}.key: with a key of your own, {' and '.join(lost)} are not followed, "
-                    "and stay in the current state until a full load. Remove `key` to follow them."
-                )
-            check_link(export)
+            warnings += check_feed(config, feed)
         except UsageError as error:
             faults.append(str(error))
     if faults:
@@ -53,7 +74,7 @@ def check_config(config: Config, now: datetime) -> CheckReport:
     exports = [
         CheckedExport(
             name=export.name,
-            source=export.record or "query",
+            source=export.record or export.loader or "query",
             mode=export.mode,
             schedule=export.schedule,
             timezone=export.timezone,

@@ -5,6 +5,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from nsexport.engine.import_log import LogLine
 from nsexport.engine.jobs import Job
 from nsexport.engine.state import Run
 from nsexport.model.ports import Blobs
@@ -19,6 +20,8 @@ class JobReport(BaseModel):
     tries: int
     rows_read: int
     error: str | None
+    # Of the user's own code.
+    traceback: str | None
 
 
 class RunReport(BaseModel):
@@ -27,6 +30,7 @@ class RunReport(BaseModel):
     status: str
     # Published by this run.
     rows: int
+    rejected: int
     problems: int
     started_at: datetime
     finished_at: datetime | None
@@ -38,6 +42,7 @@ class RunReport(BaseModel):
 
 class RunDetail(RunReport):
     jobs: list[JobReport]
+    log: list[LogLine]
 
 
 class ProblemReport(BaseModel):
@@ -101,6 +106,7 @@ def report_run(run: Run) -> RunReport:
         run=run.id,
         status=run.status,
         rows=run.rows_published,
+        rejected=run.rejected,
         problems=run.problems,
         started_at=run.started_at,
         finished_at=run.finished_at,
@@ -119,6 +125,7 @@ def report_job(job: Job) -> JobReport:
         tries=job.tries,
         rows_read=job.rows_read,
         error=job.error,
+        traceback=job.traceback,
     )
 
 

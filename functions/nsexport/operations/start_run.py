@@ -3,7 +3,6 @@ from collections.abc import Callable
 from datetime import datetime
 
 from nsexport.config import Export
-from nsexport.destinations.links import check_link
 from nsexport.engine import runs
 from nsexport.engine.account import check_account
 from nsexport.engine.deployed import note_credentials_missing
@@ -11,7 +10,7 @@ from nsexport.engine.logins import LoginsPausedError, check_login, pause_in_forc
 from nsexport.engine.runtime import Runtime
 from nsexport.engine.state import Run
 from nsexport.model.errors import NoCredentialsError, SecretDeniedError
-from nsexport.sources.subjects import subject_for
+from nsexport.operations.check_config import check_feed
 
 logger = logging.getLogger(__name__)
 
@@ -54,8 +53,9 @@ def _check_login_by_hand(runtime: Runtime) -> None:
 
 def _ready_export(runtime: Runtime, name: str, check_credentials: Callable[[Runtime], object]) -> Export:
     export = runtime.config.export(name)
-    subject_for(export)
-    check_link(export)
-    check_credentials(runtime)
+    check_feed(runtime.config, export)
+    # A loader may never call NetSuite.
+    if not export.loader:
+        check_credentials(runtime)
     check_account(runtime, bind=True)
     return export

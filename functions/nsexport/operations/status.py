@@ -5,6 +5,7 @@ from nsexport.config import Export, Feed, Listener
 from nsexport.engine.definitions import mode_of
 from nsexport.engine.deployed import Deployed, credentials_missing_at, last_deployed
 from nsexport.engine.feeds import feed_named, feeds_of
+from nsexport.engine.import_log import log_of
 from nsexport.engine.jobs import plan_job
 from nsexport.engine.logins import LoginsPausedError, check_login, last_login, pause_in_force
 from nsexport.engine.overdue import overdue_since
@@ -36,10 +37,12 @@ _SWEEP_IS_LATE_AFTER = timedelta(minutes=5)
 def overall_status(runtime: Runtime, *, unattended: bool = False) -> StatusReport:
     deployed = last_deployed(runtime)
     exports = [_report_export(runtime, deployed, export) for export in runtime.config.exports.values()]
+    # A listener needs no credentials, and a loader may not.
+    feeds = feeds_of(runtime.config).values()
+    logs_in = not feeds or any(isinstance(feed, Export) and not feed.loader for feed in feeds)
     return StatusReport(
         account=runtime.config.netsuite.account,
-        # A listener needs no credentials.
-        blocked=_why_blocked(runtime, unattended) if exports or not runtime.config.listeners else None,
+        blocked=_why_blocked(runtime, unattended) if logs_in else None,
         exports=exports,
         listeners=[_report_listener(runtime, deployed, listener) for listener in runtime.config.listeners.values()],
         warnings=(_warnings(runtime, deployed) if unattended else []) + stranded_inboxes(runtime),
@@ -53,7 +56,8 @@ def export_status(runtime: Runtime, name: str, *, unattended: bool = False) -> E
         heard = _report_listener(runtime, deployed, feed)
         return ListenerDetail(**dict(heard), runs=_latest_runs(runtime, heard), blocked=None)
     report = _report_export(runtime, deployed, feed)
-    return ExportDetail(**dict(report), runs=_latest_runs(runtime, report), blocked=_why_blocked(runtime, unattended))
+    blocked = None if "loader" in feed.functions else _why_blocked(runtime, unattended)
+    return ExportDetail(**dict(report), runs=_latest_runs(runtime, report), blocked=blocked)
 
 
 def _latest_runs(runtime: Runtime, report: ExportReport) -> list[RunReport]:
@@ -66,7 +70,7 @@ def _latest_runs(runtime: Runtime, report: ExportReport) -> list[RunReport]:
 def run_status(runtime: Runtime, name: str, run_id: str) -> RunDetail:
     run = find_run(runtime, feed_named(runtime.config, name).name, run_id)
     jobs = list(runtime.jobs(run).scan()) or [plan_job()]
-    return RunDetail(**dict(report_run(run)), jobs=[report_job(job) for job in jobs])
+    return RunDetail(**dict(report_run(run)), jobs=[report_job(job) for job in jobs], log=list(log_of(runtime, run)))
 
 
 def find_run(runtime: Runtime, name: str, run_id: str) -> Run:

@@ -9,7 +9,7 @@ from typing import Any
 
 from nsexport.config.saves import CREATIONS
 from nsexport.model.clock import Clock
-from nsexport.model.columns import Column
+from nsexport.model.columns import untyped
 from nsexport.model.errors import IncompleteError
 from nsexport.model.manifest import Commit, Delivery
 from nsexport.model.rows import EVENT, Change, EventHint, Row, stamp_text
@@ -56,7 +56,7 @@ class SavesSource:
             for keys in in_steps(reading.notes, _MESSAGES_PER_STEP, output):
                 saves = list(executor.map(self._fetch, keys))
                 for name in dict.fromkeys(name for _, save in saves for name in save.data or ()):
-                    output.add_column(Column(name=name, type="json", type_known=False))
+                    output.add_column(untyped(name))
                 output.emit([_row(event_id, save) for event_id, save in saves])
 
     def _fetch(self, key: str) -> tuple[str, Save]:

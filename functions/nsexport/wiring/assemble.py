@@ -15,10 +15,11 @@ from nsexport.engine.runtime import Runtime
 from nsexport.model.clock import Clock, SystemClock
 from nsexport.model.events import DetailBuilder
 from nsexport.model.ports import Blobs, Bus, Process, Queue, Table
-from nsexport.model.source import Source
+from nsexport.model.source import Host, Source
 from nsexport.netsuite.client import NetSuite
 from nsexport.netsuite.credentials import Credentials, parse_credentials
 from nsexport.sources.inbox import Inbox
+from nsexport.sources.loader.source import LoaderSource
 from nsexport.sources.saves import InboxClearing, SavesSource
 from nsexport.sources.subjects import subject_for
 from nsexport.sources.suiteql.source import SuiteQLSource
@@ -69,6 +70,7 @@ def assemble(
     bus: Bus,
     process: Process,
     connection: Connection,
+    read_loader_secret: Callable[[str, str], str],
     surroundings: Surroundings,
 ) -> Runtime:
     def inbox_of(name: str) -> Inbox:
@@ -78,9 +80,14 @@ def assemble(
         account = config.netsuite.account
         return RecordDetails(account, feed) if isinstance(feed, Export) else SaveDetails(account, feed)
 
-    def source_for(export: Feed) -> Source:
+    def source_for(export: Feed, host: Host) -> Source:
         if not isinstance(export, Export):
             return SavesSource(inbox_of(export.name), surroundings.clock, surroundings.new_executor)
+        if export.loader:
+            clock = surroundings.clock
+            return LoaderSource(
+                export, export.loader, config.folder, host, clock, connection.client, read_loader_secret
+            )
         return SuiteQLSource(
             connection.client(), export, subject_for(export), config.netsuite.concurrency, surroundings.new_executor
         )

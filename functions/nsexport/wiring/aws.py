@@ -44,6 +44,7 @@ class AwsBackends:
     bus: Bus
     connection: Connection
     surroundings: Surroundings
+    read_loader_secret: Callable[[str, str], str]
     forget_secret: Callable[[], None] = lambda: None
 
     def runtime(self, process: Process) -> Runtime:
@@ -56,6 +57,7 @@ class AwsBackends:
             bus=self.bus,
             process=process,
             connection=self.connection,
+            read_loader_secret=self.read_loader_secret,
             surroundings=self.surroundings,
         )
 
@@ -74,6 +76,7 @@ def connect(config: Config, resources: Resources) -> AwsBackends:
         bus=EventBridgeBus(client("events"), resources.event_bus),
         connection=Connection(config, surroundings.clock, secret.read, f"The secret {resources.secret}"),
         surroundings=surroundings,
+        read_loader_secret=lambda _, secret_id: secret.read_other(secret_id),
         forget_secret=secret.forget,
     )
 

@@ -21,8 +21,6 @@ from nsexport.operations.sweep import sweep_export
 from nsexport.wiring.assemble import Connection, Surroundings, assemble
 
 CREDENTIALS_VARIABLE = "NSEXPORT_CREDENTIALS"
-# Beyond one for each slot, so that a job which hangs does not keep its replacement from starting.
-_SPARE_THREADS = 2
 _IDLE_SECONDS = 0.05
 _STATE_FILE = "state.sqlite"
 
@@ -33,6 +31,13 @@ def credentials_from_environment() -> str:
             f"{CREDENTIALS_VARIABLE} is not set. Set it to a JSON object with client_id, certificate_id and "
             "private_key (OAuth 2.0), or with consumer_key, consumer_secret, token_id and token_secret."
         )
+    return secret
+
+
+def _loader_secret_from_environment(name: str, secret_id: str) -> str:
+    variable = f"NSEXPORT_SECRET_{name.upper()}"
+    if not (secret := os.environ.get(variable)):
+        raise UsageError(f"{variable} is not set. With --local, set it to the text of the secret {secret_id}.")
     return secret
 
 
@@ -69,11 +74,15 @@ class LocalDeployment:
             bus=self._bus,
             process=self._process,
             connection=Connection(config, surroundings.clock, read_secret, CREDENTIALS_VARIABLE),
+            read_loader_secret=_loader_secret_from_environment,
             surroundings=surroundings,
         )
 
     def check_can_run(self, export: str) -> None:
-        """The workers read the same file as the caller."""
+        """The workers read the same file as the caller, and the same variables."""
+        if found := self.runtime.config.exports.get(export):
+            for name, secret_id in found.secrets.items():
+                _loader_secret_from_environment(name, secret_id)
 
     def sent_events(self, export: str) -> Iterator[Event]:
         return self._bus.sent(export)
@@ -99,7 +108,7 @@ class LocalDeployment:
             for export in exports:
                 sweep_export(self.runtime, self.runtime.state_of(export))
 
-        count = self.runtime.config.netsuite.concurrency + _SPARE_THREADS
+        count = self.runtime.config.workers_for(exports)
         threads = [threading.Thread(target=serve, daemon=True) for _ in range(count)]
         for thread in threads:
             thread.start()

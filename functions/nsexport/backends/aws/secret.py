@@ -6,7 +6,7 @@ from aws_lambda_powertools.utilities.parameters import GetParameterError, Secret
 from botocore.exceptions import ClientError
 
 from nsexport.backends.aws.failures import DENIED
-from nsexport.model.errors import NoCredentialsError, PassingError, SecretDeniedError
+from nsexport.model.errors import NoCredentialsError, NsexportError, PassingError, SecretDeniedError
 
 if TYPE_CHECKING:
     from mypy_boto3_secretsmanager import SecretsManagerClient
@@ -36,6 +36,15 @@ class StoredSecret:
             raise kind(f"The secret {self._secret_id} could not be read: {error}") from error
         if text.strip() == _EMPTY:
             raise NoCredentialsError
+        return text
+
+    def read_other(self, secret_id: str) -> str:
+        try:
+            text = self._provider.get(secret_id, max_age=_KEPT_SECONDS)
+        except GetParameterError as error:
+            raise PassingError(f"The secret {secret_id} could not be read: {error} Check `secrets`.") from error
+        if not isinstance(text, str):
+            raise NsexportError(f"The secret {secret_id} is binary. Store it as text.")
         return text
 
     def forget(self) -> None:

@@ -1,12 +1,16 @@
 from nsexport.config import Export, Feed
 from nsexport.engine.attempt import Attempt, LeaseLost
 from nsexport.engine.definitions import lineage_of, subject_of
+from nsexport.engine.harvest import Harvest, gather
 from nsexport.engine.members import Standing
-from nsexport.engine.slices import Ledger, SliceIndex, StagedFile
+from nsexport.engine.rejections import too_many_rejected
+from nsexport.engine.shaping import new_name, renamed_columns
+from nsexport.engine.slices import SliceIndex
 from nsexport.engine.state import ExportState
 from nsexport.engine.steps.plan import Plan, StoredMemory, plan_of
 from nsexport.engine.versions import Carried, load_published, standings, still_in_reach
 from nsexport.model import documents
+from nsexport.model.errors import SpoiltRunError
 from nsexport.model.manifest import Commit, DataFile, Manifest, data_path
 
 
@@ -15,24 +19,23 @@ def commit(attempt: Attempt) -> None:
     if attempt.run.commit is not None:
         return
     runtime, export, plan = attempt.runtime, attempt.export, plan_of(attempt)
-    read_jobs = [job for job in runtime.jobs(attempt.run).scan() if job.kind == "read"]
-    ledgers = [documents.load(runtime.blobs, job.ledger, Ledger) for job in read_jobs if job.ledger]
-    staged = [slice_.file for ledger in ledgers for slice_ in ledger.slices if slice_.file]
-    manifest = _manifest(attempt, export, plan, ledgers, staged, sum(job.rows_read for job in read_jobs))
+    harvest = gather(attempt, plan.reading.columns)
+    _check_publishable(attempt, export, plan, harvest)
+    manifest = _manifest(attempt, export, plan, harvest)
 
     result = Commit(
         manifest=manifest,
-        staged=[file.key for file in staged],
-        events=[slice_.events.key for ledger in ledgers for slice_ in ledger.slices if slice_.events],
+        staged=[file.key for file in harvest.files],
+        events=harvest.events,
         keep_retry_data=export.keep_retry_data,
         receipt=plan.reading.receipt,
     )
     result_key = documents.save(runtime.blobs, attempt.work_key("commit.json"), result)
     memory_key = None
     if isinstance(export, Export):
-        memory = StoredMemory(columns=manifest.columns, notes=plan.reading.notes)
+        memory = StoredMemory(columns=list(harvest.columns.values()), notes=plan.reading.notes)
         memory_key = documents.save(runtime.blobs, attempt.work_key("memory.json"), memory)
-    carried_key, members_key = _carry_over(attempt, plan, ledgers)
+    carried_key, members_key = _carry_over(attempt, plan, harvest)
 
     def change(state: ExportState) -> None:
         if (run := state.active_run(attempt.run.id)) is None:
@@ -44,7 +47,7 @@ def commit(attempt: Attempt) -> None:
         if not isinstance(export, Export):
             return
         position = state.position
-        position.had_rows = plan.shows_rows or position.had_rows
+        position.had_rows = position.had_rows or (harvest.rows_read > 0 if export.loader else plan.shows_rows)
         position.subject, position.memory = subject_of(export), memory_key
         # A sample says nothing about how far the source is published.
         if export.mode != "limit":
@@ -55,11 +58,21 @@ def commit(attempt: Attempt) -> None:
     runtime.update_state(export.name, change)
 
 
-def _manifest(
-    attempt: Attempt, export: Feed, plan: Plan, ledgers: list[Ledger], staged: list[StagedFile], rows_read: int
-) -> Manifest:
-    added = {column.name: column for ledger in ledgers for column in ledger.added_columns}
-    rows = sum(file.rows for file in staged)
+def _check_publishable(attempt: Attempt, export: Feed, plan: Plan, harvest: Harvest) -> None:
+    if harvest.rejected > export.most_rejected:
+        raise too_many_rejected(export)
+    if not isinstance(export, Export) or not export.loader or export.allow_empty:
+        return
+    if plan.reading.window.full and not harvest.rows_read and attempt.runtime.state_of(export.name).position.had_rows:
+        raise SpoiltRunError(
+            "The loader had rows, and this full load has none. Publishing it would empty the current state. If it "
+            'loads only what changed, set mode = "delta". If its source really is empty, set `allow_empty = true`.'
+        )
+
+
+def _manifest(attempt: Attempt, export: Feed, plan: Plan, harvest: Harvest) -> Manifest:
+    rows = sum(file.rows for file in harvest.files)
+    labels = {name.lower(): name for name in harvest.columns}
     return Manifest(
         name=export.name,
         run=attempt.run.id,
@@ -69,11 +82,13 @@ def _manifest(
         window=plan.reading.window,
         watermark=None if attempt.run.mode == "limit" else plan.watermark,
         rows=rows,
-        unchanged=rows_read - rows,
+        unchanged=harvest.rows_read + harvest.surplus - rows,
         expected=plan.expected_rows,
+        rejected=harvest.rejected,
+        dropped=harvest.dropped,
         source_empty=not plan.shows_rows,
-        key=plan.reading.key,
-        columns=[*plan.reading.columns, *added.values()],
+        key=[new_name(export, labels.get(name, name)) for name in plan.reading.key],
+        columns=list(harvest.shaped_columns.values()) or renamed_columns(export, harvest.columns.values()),
         format=export.format,
         files=[
             DataFile(
@@ -82,20 +97,20 @@ def _manifest(
                 bytes=file.bytes,
                 sha256=file.sha256,
             )
-            for number, file in enumerate(staged, 1)
+            for number, file in enumerate(harvest.files, 1)
         ],
     )
 
 
-def _carry_over(attempt: Attempt, plan: Plan, ledgers: list[Ledger]) -> tuple[str | None, str | None]:
+def _carry_over(attempt: Attempt, plan: Plan, harvest: Harvest) -> tuple[str | None, str | None]:
     """The blobs of the next run's versions and index. An index that is unchanged keeps its blob."""
     if plan.carry_from is None:
         return None, None
     blobs = attempt.runtime.blobs
     before = load_published(blobs, plan.carried, plan.members)
     versions, members = dict(before.versions), before.members and before.members.model_copy(deep=True)
-    for slice_ in (slice_ for ledger in ledgers for slice_ in ledger.slices if slice_.has_versions):
-        index = documents.load(blobs, slice_.index, SliceIndex)
+    for key in harvest.indexes:
+        index = documents.load(blobs, key, SliceIndex)
         versions |= index.versions
         if members:
             members.mark((key, Standing.CURRENT) for key in index.members)

@@ -23,7 +23,7 @@ _JOBS_PER_CHECKPOINT = 500
 
 class Plan(Stored):
     reading: Reading
-    expected_rows: int
+    expected_rows: int | None
     shows_rows: bool
     # Where the commit will leave the watermark.
     watermark: datetime | None
@@ -61,7 +61,11 @@ def plan(attempt: Attempt) -> None:
 
 def _choose_plan(attempt: Attempt, export: Feed) -> str:
     runtime = attempt.runtime
-    made = _make_plan(attempt, export) if isinstance(export, Export) else _plan_batch(attempt, export)
+    if isinstance(export, Export):
+        made = _plan_load(attempt, export) if export.loader else _make_plan(attempt, export)
+    else:
+        made = _plan_batch(attempt, export)
+    width = export.jobs.workers if attempt.run.is_of_loader else runtime.config.netsuite.concurrency
     key = documents.save(runtime.blobs, attempt.work_key("plan.json"), made)
 
     def adopt_first(state: ExportState) -> str:
@@ -69,7 +73,7 @@ def _choose_plan(attempt: Attempt, export: Feed) -> str:
             raise LeaseLost
         if run.plan is None:
             run.plan, run.status = key, "running"
-            run.width, run.expected_rows = runtime.config.netsuite.concurrency, made.expected_rows
+            run.width, run.expected_rows = width, made.expected_rows
         return run.plan
 
     return runtime.update_state(export.name, adopt_first)
@@ -77,8 +81,23 @@ def _choose_plan(attempt: Attempt, export: Feed) -> str:
 
 def _plan_batch(attempt: Attempt, listener: Feed) -> Plan:
     """The inbox holds just what is unpublished, so a listener has no window, watermark or versions."""
-    source = attempt.runtime.source_for(listener)
+    source = attempt.runtime.source_for(listener, attempt)
     return _plan_from(attempt, source.plan(Window(full=False), None, Memory(), source.moment().now))
+
+
+def _plan_load(attempt: Attempt, export: Export) -> Plan:
+    """A loader picks its own rows, so its watermark is its run's start, and no versions are carried."""
+    position, _ = _starting_point(attempt, export)
+    since = position.watermark if _is_unbroken(position, export) else None
+    builds_on = since if export.mode == "delta" else None
+    source = attempt.runtime.source_for(export, attempt)
+    moment, window = source.moment(), Window(start=builds_on, full=builds_on is None)
+    made = _plan_from(attempt, source.plan(window, Window(start=since, full=False), Memory(), moment.now))
+    made.watermark = max(attempt.run.started_at, since or attempt.run.started_at)
+    # Without stamps, nothing tells history from news.
+    if export.date_field and window.full:
+        made.events_from = first_events_from(export, moment, position.watermark)
+    return made
 
 
 def _plan_from(attempt: Attempt, planned: SourcePlan) -> Plan:
@@ -118,16 +137,16 @@ def _starting_point(attempt: Attempt, export: Export) -> tuple[Position, Memory]
     return position, memory if position.subject == subject_of(export) else Memory()
 
 
-def _can_build_on(position: Position, export: Export) -> bool:
+def _is_unbroken(position: Position, export: Export) -> bool:
     leaves_gap = position.files_lag and "files" in export.to
-    return export.mode == "delta" and position.lineage == lineage_of(export) and not leaves_gap
+    return position.lineage == lineage_of(export) and not leaves_gap
 
 
 def _make_plan(attempt: Attempt, export: Export) -> Plan:
     position, memory = _starting_point(attempt, export)
-    builds_on = position.watermark if _can_build_on(position, export) else None
+    builds_on = position.watermark if export.mode == "delta" and _is_unbroken(position, export) else None
 
-    source = attempt.runtime.source_for(export)
+    source = attempt.runtime.source_for(export, attempt)
     moment = source.moment()
     left_off = datetime.fromisoformat(position.carry_from) if position.carry_from else None
     # Versions from before this are forgotten, so a raised `overlap` that reached past it would publish them again.
@@ -156,7 +175,9 @@ def _make_plan(attempt: Attempt, export: Export) -> Plan:
         carry_from = stamp_text(events_from)
     carried, members = (position.carried, position.members) if builds_on else (None, None)
     if events_from:
-        carried, members = _carry_into_full_load(attempt, export, position, with_index=planned.needs_index)
+        # A record that a transform drops is withdrawn only if it was published.
+        with_index = planned.needs_index or export.transform is not None
+        carried, members = _carry_into_full_load(attempt, export, position, with_index=with_index)
     made = _plan_from(attempt, planned)
     made.watermark, made.events_from = watermark, events_from
     made.carried, made.members, made.carry_from = carried, members, carry_from

@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, replace
 
 from nsexport.model.errors import IncompleteError
 from nsexport.model.fingerprint import fingerprint
-from nsexport.model.source import OutOfTurn, Output
+from nsexport.model.source import OutOfTurn, RowOutput
 from nsexport.netsuite import sql
 from nsexport.netsuite.client import NetSuite, Page
 from nsexport.sources.keyset import KeysetPage, pages
@@ -47,7 +47,7 @@ class RangeReader:
     # Stop at this many rows.
     limit: int | None
     tables_with_rows: Sequence[str]
-    output: Output
+    output: RowOutput
     executor: Executor
 
     def __post_init__(self) -> None:

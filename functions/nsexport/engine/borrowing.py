@@ -1,0 +1,39 @@
+"""A slot for one call, for work that cannot be put down and queued again: a loader, a preview."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from nsexport.engine import logins
+from nsexport.engine.runtime import Runtime
+from nsexport.engine.slots import Slot
+from nsexport.model.errors import LoginRefusedError, RequestAbandonedError, ThrottledError
+
+Result = TypeVar("Result")
+
+_ASK_AGAIN_SECONDS = 0.1
+
+
+def in_slot(runtime: Runtime, export: str, call: Callable[[], Result], is_overdue: Callable[[], bool]) -> Result:
+    slot, abandoned = Slot(runtime, export, runtime.new_id()), False
+    login = logins.check_login(runtime)
+    try:
+        while not slot.take(logins.slots_for(runtime, login)):
+            if is_overdue():
+                raise ThrottledError("No slot came free in time. Raise netsuite.concurrency, or lower `workers`.")
+            runtime.clock.sleep(_ASK_AGAIN_SECONDS)
+            login = logins.check_login(runtime)
+        if not login.accepted:
+            # The last holder of the one slot may have been refused meanwhile.
+            login = logins.check_login(runtime)
+        result = call()
+        if not login.accepted:
+            logins.note_accepted(runtime, login)
+        return result
+    except LoginRefusedError as error:
+        logins.note_refused(runtime, login, str(error))
+        raise
+    except RequestAbandonedError:
+        abandoned = True
+        raise
+    finally:
+        slot.release(request_abandoned=abandoned)

@@ -1,0 +1,50 @@
+"""All that a run's partitions staged. One ledger is in memory at a time."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from nsexport.engine.attempt import Attempt
+from nsexport.engine.shaping import merge_columns
+from nsexport.engine.slices import Ledger, StagedFile
+from nsexport.model import documents
+from nsexport.model.columns import Column
+from nsexport.model.errors import SpoiltRunError
+
+
+@dataclass
+class Harvest:
+    # By name: the source's, and those of the transform's rows.
+    columns: dict[str, Column]
+    shaped_columns: dict[str, Column] = field(default_factory=dict)
+    files: list[StagedFile] = field(default_factory=list)
+    # Blobs: of events, and of the slices' indexes that hold versions.
+    events: list[str] = field(default_factory=list)
+    indexes: list[str] = field(default_factory=list)
+    rows_read: int = 0
+    rejected: int = 0
+    dropped: int = 0
+    surplus: int = 0
+
+    def add(self, ledger: Ledger) -> None:
+        for column in ledger.added_columns:
+            if (known := self.columns.setdefault(column.name, column)).type != column.type:
+                raise SpoiltRunError(
+                    f"The column {column.name!r} is {known.type} in one part of the run and {column.type} in another. "
+                    "Give it one type throughout."
+                )
+        merge_columns(self.shaped_columns, ledger.shaped_columns)
+        self.files += [slice_.file for slice_ in ledger.slices if slice_.file]
+        self.events += [slice_.events.key for slice_ in ledger.slices if slice_.events]
+        self.indexes += [slice_.index for slice_ in ledger.slices if slice_.has_versions]
+        self.rejected += ledger.rejected
+        self.dropped += sum(slice_.dropped for slice_ in ledger.slices)
+        self.surplus += sum(slice_.surplus for slice_ in ledger.slices)
+
+
+def gather(attempt: Attempt, planned: Iterable[Column]) -> Harvest:
+    harvest = Harvest({column.name: column for column in planned})
+    for job in attempt.runtime.jobs(attempt.run).scan():
+        if job.kind == "read" and job.ledger:
+            harvest.rows_read += job.rows_read
+            harvest.add(documents.load(attempt.runtime.blobs, job.ledger, Ledger))
+    return harvest

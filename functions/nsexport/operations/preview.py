@@ -1,0 +1,122 @@
+"""A few records as a first run would publish them. Only a slot, and what NetSuite said to the login, are stored."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, TypeVar
+
+import orjson
+from pydantic import BaseModel
+
+from nsexport.config import Export, Feed
+from nsexport.engine.borrowing import in_slot
+from nsexport.engine.feeds import feed_named
+from nsexport.engine.runtime import Runtime
+from nsexport.engine.shaping import Shaper, renamed_columns
+from nsexport.model.columns import Column
+from nsexport.model.problems import Rejection
+from nsexport.model.rows import EVENT, EventHint, Row
+from nsexport.model.samples import Sample
+from nsexport.model.source import LogLevel, Memory, Window
+from nsexport.operations.check_config import check_feed
+
+Result = TypeVar("Result")
+
+_RECORDS = 20
+_MOST_REJECTED = 100
+_RUN = "preview"
+
+
+class PreviewedRejection(BaseModel):
+    record_id: str | None
+    cause: str
+
+
+class Preview(BaseModel):
+    """What `--json` prints. Its fields are part of the public surface."""
+
+    name: str
+    columns: list[Column]
+    rows: list[dict[str, Any]]
+    # One for each row.
+    links: list[str | None]
+    rejected: list[PreviewedRejection]
+    dropped: int
+    warnings: list[str]
+
+    def as_json(self) -> bytes:
+        # Not by pydantic: a JSON column holds its text as it came.
+        return orjson.dumps(self.model_dump(exclude={"rows"}) | {"rows": self.rows}, option=orjson.OPT_INDENT_2)
+
+
+class _Enough(Exception):
+    pass
+
+
+class _Sample(Sample):
+    def reject(self, rejection: Rejection) -> None:
+        super().reject(rejection)
+        if len(self.rejections) >= _MOST_REJECTED:
+            raise _Enough
+
+    def checkpoint(self, cursor: Any) -> None:
+        if len(self.rows) >= _RECORDS:
+            raise _Enough
+
+
+class _Host:
+    partition_number = 1
+
+    def __init__(self, runtime: Runtime, feed: Feed, log: Callable[[LogLevel, str], None]) -> None:
+        self._runtime, self._name, self._log = runtime, feed.name, log
+        self._ends_at = runtime.clock.now() + feed.jobs.stuck_after
+
+    def is_overdue(self) -> bool:
+        return self._runtime.clock.now() >= self._ends_at
+
+    def log(self, level: LogLevel, message: str) -> None:
+        self._log(level, message)
+
+    def in_slot(self, call: Callable[[], Result]) -> Result:
+        return in_slot(self._runtime, self._name, call, self.is_overdue)
+
+
+def preview(runtime: Runtime, name: str, log: Callable[[LogLevel, str], None]) -> Preview:
+    feed = feed_named(runtime.config, name)
+    check_feed(runtime.config, feed)
+    host, sample, describe = _Host(runtime, feed, log), _Sample(), runtime.detail_builder_for(feed)
+    if isinstance(feed, Export) and not feed.loader:
+        host.in_slot(lambda: _read(runtime, feed, host, sample))
+    else:
+        _read(runtime, feed, host, sample)
+
+    shaper = Shaper(feed, runtime.config.folder, _RUN, describe, host.is_overdue)
+    shaped = shaper.shape(sample.rows[:_RECORDS], sample.columns.values())
+    rows = [row for outcome in shaped if isinstance(outcome, list) for row in outcome][:_RECORDS]
+    rejections = sample.rejections + [outcome for outcome in shaped if isinstance(outcome, Rejection)]
+    unmet = feed.rename.keys() - {column.lower() for column in sample.columns} if sample.columns else set()
+    return Preview(
+        name=name,
+        columns=list(shaper.columns.values()) or renamed_columns(feed, sample.columns.values()),
+        links=[orjson.loads(describe(row, EventHint(change=None) | row[EVENT], None))["link"] for row in rows],
+        rows=[_as_published(row) for row in rows],
+        rejected=[PreviewedRejection(record_id=one.record_id, cause=one.cause) for one in rejections],
+        dropped=shaped.count([]),
+        warnings=[f"`rename` names {old!r}, which is none of these records' columns." for old in sorted(unmet)],
+    )
+
+
+def _read(runtime: Runtime, feed: Feed, host: _Host, sample: _Sample) -> None:
+    window = Window(full=True)
+    if isinstance(feed, Export):
+        limit = min(feed.limit, _RECORDS) if feed.mode == "limit" and not feed.loader else _RECORDS
+        window.start, feed = feed.starts_at, feed.model_copy(update={"mode": "limit", "limit": limit})
+    source = runtime.source_for(feed, host)
+    planned = source.plan(window, None, Memory(), source.moment().now)
+    sample.columns.update({column.name: column for column in planned.reading.columns})
+    with suppress(_Enough):
+        for partition_info in planned.partitions:
+            source.read(planned.reading, partition_info, sample)
+
+
+def _as_published(row: Row) -> Row:
+    return {name: value for name, value in row.items() if name != EVENT} | {"_run": _RUN}

@@ -1,0 +1,143 @@
+"""A loader's `netsuite`. A long result is paged and proven whole just as an export's is."""
+
+import re
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from datetime import UTC, date, datetime
+from decimal import Decimal
+from functools import partial
+from typing import IO, Any
+
+import orjson
+
+from nsexport.config.suiteql_text import clean_query
+from nsexport.contexts import QueryError
+from nsexport.model.columns import Column
+from nsexport.model.errors import NsexportError, RefusedError
+from nsexport.model.rows import ADDED_FIELDS, Row
+from nsexport.model.source import OutOfTurn
+from nsexport.netsuite import sql
+from nsexport.netsuite.client import NetSuite
+from nsexport.sources.suiteql.keys import Key
+from nsexport.sources.suiteql.partitions import KeyRange
+from nsexport.sources.suiteql.projection import Projection
+from nsexport.sources.suiteql.reader import RangeReader
+from nsexport.sources.suiteql.relation import Relation
+from nsexport.usercode.values import publishable
+
+Item = dict[str, str | None]
+
+# Makes a call, whose requests go one at a time, while it holds a slot.
+InSlot = Callable[[Callable[[NetSuite], Any]], Any]
+
+
+class Literals:
+    def literal(self, value: str | int | Decimal | date | datetime) -> str:
+        match value:
+            case bool():
+                return sql.quoted("T" if value else "F")
+            case str():
+                return sql.quoted(value)
+            case int() | Decimal():
+                # After a minus, a bare negative number would start a comment.
+                return f"({publishable(Decimal(value))})"
+            case datetime() if value.utcoffset() is not None:
+                return sql.literal(value.astimezone(UTC).replace(tzinfo=None).isoformat(" ", "seconds"), "timestamp")
+            case date() if not isinstance(value, datetime):
+                return sql.literal(value.isoformat(), "date")
+        raise TypeError("a literal is text, an int, a Decimal, a date, or a datetime with a zone.")
+
+
+@dataclass(frozen=True)
+class Queries(Literals):
+    in_slot: InSlot
+    page_size: int
+
+    def query(self, suiteql: str, *, key: str | Sequence[str] = "id") -> Iterator[Item]:
+        names = tuple(name.lower() for name in ([key] if isinstance(key, str) else key))
+        if not names or not all(map(sql.is_identifier, names)):
+            raise QueryError("`key` has to be the plain name of a selected column, or a list of them.")
+        as_item = partial(_Sparse, None if "*" in suiteql else frozenset(re.findall(r"\w+", suiteql.lower())))
+        page = self._call(lambda netsuite: netsuite.suiteql(suiteql, limit=self.page_size))
+        if not page.has_more:
+            return map(as_item, page.items)
+        return map(as_item, self._by_key(suiteql, names))
+
+    def _by_key(self, suiteql: str, names: tuple[str, ...]) -> Iterator[Item]:
+        try:
+            relation = Relation(f"({clean_query(suiteql)}) q", "q", names, key_is_sure=False, stamps=())
+        except ValueError as error:
+            raise QueryError(f"The query has more than one page, and {error}") from None
+        columns = [Column(name=name) for name in names]
+        key, projection = Key(relation, columns), Projection(relation, columns, (), other_types={})
+
+        def read_on(netsuite: NetSuite) -> bool:
+            everything = KeyRange(after=None, through=None)
+            try:
+                RangeReader(
+                    netsuite, key, projection, [], everything, None, self.page_size, None, [], output, executor
+                ).read()
+            except OutOfTurn:
+                return True
+            return False
+
+        with tempfile.TemporaryFile() as keys, ThreadPoolExecutor(1) as executor:
+            output, has_more = _OnePage(keys), True
+            while has_more:
+                has_more = self._call(read_on, f"The query has more than one page, so it is read by key={names}. ")
+                rows, output.rows = output.rows, []
+                for row in rows:
+                    yield {name: text for name, text in row.items() if text is not None and name not in ADDED_FIELDS}
+
+    def _call(self, call: Callable[[NetSuite], Any], preface: str = "") -> Any:
+        def explained(netsuite: NetSuite) -> Any:
+            try:
+                return call(netsuite)
+            except NsexportError as error:
+                # Any other kind is the engine's to handle: a refused login, throttling, an outage.
+                if type(error) in (NsexportError, RefusedError):
+                    raise QueryError(f"{preface}{error}") from None
+                raise
+
+        return self.in_slot(explained)
+
+
+class _Sparse(Item):
+    """NetSuite leaves out a null. A name that the query cannot have selected is still a KeyError."""
+
+    def __init__(self, words: frozenset[str] | None, item: Item) -> None:
+        super().__init__(item)
+        self._words = words
+
+    def __missing__(self, name: str) -> None:
+        if name != name.lower() or (self._words is not None and name not in self._words):
+            raise KeyError(name)
+
+
+class _OnePage:
+    """An `Output` that stops the reader after each page."""
+
+    def __init__(self, keys: IO[bytes]) -> None:
+        self._keys = keys
+        self.rows: list[Row] = []
+        self.cursor: Any = None
+
+    def emit(self, rows: Sequence[Row]) -> None:
+        self.rows += rows
+        self._keys.write(orjson.dumps([row["_key"] for row in rows], option=orjson.OPT_APPEND_NEWLINE))
+
+    def keys_read(self) -> Iterator[str]:
+        self._keys.seek(0)
+        for line in self._keys:
+            yield from orjson.loads(line)
+
+    def checkpoint(self, cursor: Any) -> None:
+        self.cursor = cursor
+
+    def may_continue(self) -> bool:
+        return False
+
+    def add_column(self, column: Column) -> None:
+        """Every value stays text."""

@@ -1,0 +1,79 @@
+"""The `loader` source: the user's own Python."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from copy import deepcopy
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+from nsexport.config import Export
+from nsexport.contexts import DataSource
+from nsexport.model.clock import Clock
+from nsexport.model.source import Host, Memory, Moment, Output, Reading, SourcePlan, Window
+from nsexport.netsuite.client import NetSuite
+from nsexport.sources.loader.calls import Log, Services, call_loader, call_partitioner
+from nsexport.sources.loader.queries import Queries
+from nsexport.sources.loader.table import Full, Table
+from nsexport.usercode.failures import hiding
+from nsexport.usercode.functions import import_function
+from nsexport.usercode.guest import Guest
+
+
+@dataclass(frozen=True)
+class LoaderSource:
+    export: Export
+    loader: str
+    folder: Path
+    host: Host
+    clock: Clock
+    connect: Callable[[], NetSuite]
+    # Takes a name of the export's `secrets`, and its id.
+    read_secret: Callable[[str, str], str]
+
+    def moment(self) -> Moment:
+        return Moment(self.clock.now(), "UTC")
+
+    def plan(self, window: Window, news: Window | None, memory: Memory, now: datetime) -> SourcePlan:
+        partitions: list[Any] = [None]
+        if name := self.export.partitioner:
+            guest, services = self._receive(name)
+            partitions = guest.run(lambda: call_partitioner(import_function(self.folder, name), services))
+        reading = Reading(window=window, news=news, columns=[], key=list(self.export.key or ()))
+        # One job takes a sample from as many partitions as it needs.
+        if self.export.mode == "limit":
+            reading.notes, partitions = partitions, [None]
+        return SourcePlan(reading, partitions, expected_rows=None, shows_rows=True)
+
+    def read(self, reading: Reading, partition_info: Any, output: Output) -> None:
+        since = reading.news.start if reading.news else None
+        if self.export.mode != "limit":
+            self._load(output, self.host.partition_number, partition_info, since, None)
+            return
+        room: int | None = self.export.limit
+        with suppress(Full):
+            for number, info in enumerate(reading.notes, 1):
+                if not (room := self._load(output, number, info, since, room)):
+                    return
+
+    def _load(self, output: Output, number: int, info: Any, since: datetime | None, room: int | None) -> int | None:
+        """Returns the room that is left."""
+        guest, services = self._receive(self.loader)
+        table = Table(self.export, output, guest.ask, number, room)
+        guest.run(lambda: call_loader(import_function(self.folder, self.loader), services, table, info, since))
+        return table.room
+
+    def _receive(self, function: str) -> tuple[Guest, Services]:
+        export, host, hide = self.export, self.host, hiding(self._secrets)
+        guest = Guest(function, host.is_overdue, hide)
+        return guest, Services(
+            DataSource(export.name, deepcopy(export.options), dict(self._secrets)),
+            Log(lambda level, message: guest.ask(partial(host.log, level, hide(message)))),
+            Queries(lambda call: guest.ask(lambda: host.in_slot(lambda: call(self.connect()))), export.page_size),
+        )
+
+    @cached_property
+    def _secrets(self) -> dict[str, str]:
+        return {name: self.read_secret(name, secret_id) for name, secret_id in self.export.secrets.items()}
