@@ -1,24 +1,33 @@
-"""What the Lambda bundle holds: the handlers' code, their pinned libraries and the user's configuration."""
+"""What the Lambda bundle holds: the handlers' code, their pinned libraries, and the user's configuration and code."""
 
 import hashlib
+import math
 import shutil
+import stat
 import subprocess
 import sys
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
 from uv import find_uv_bin
 
 import nsexport
-from nsexport.model.errors import NsexportError
+from nsexport.model.errors import NsexportError, UsageError
+from nsexport_cdk.libraries import Libraries
+from nsexport_cdk.user_files import UserFiles
 
 _PACKAGE = Path(nsexport.__file__).parent
 _REQUIREMENTS = Path(__file__).with_name("lambda-requirements.txt")
-_CONFIG_NAME = "nsexport.toml"
+# No import statement can spell this name, so nothing in it can shadow a library.
+_USER_FOLDER = "user-files"
+CONFIG_IN_BUNDLE = f"{_USER_FOLDER}/nsexport.toml"
+_RECIPE = ("bundle_contents.py", "libraries.py")
 _NOT_FOR_LAMBDA = ("__main__.py", "backends/local", "cli", "simulator", "suitescript", "wiring/local.py")
-_PROCESSORS = {"arm64": "aarch64", "x86_64": "x86_64"}
 _TASK_ROOT = "/var/task"
+_LAMBDA_MEGABYTES = 250
+_MEGABYTE = 2**20
 
 
 @dataclass(frozen=True)
@@ -28,55 +37,62 @@ class BundleContents:
     architecture: str
     package: Path = _PACKAGE
     requirements: Path = _REQUIREMENTS
+    user: UserFiles = field(default_factory=UserFiles)
 
     def fingerprint(self) -> str:
         """Changes with anything that `write` would write differently, and not with where its sources lie."""
-        sources = {**self._files(), "requirements": self.requirements, "recipe": Path(__file__)}
-        digests = sorted((name, hashlib.sha256(path.read_bytes()).hexdigest()) for name, path in sources.items())
-        described = (self.python, self.architecture, self._compiler is not None, digests)
-        return hashlib.sha256(repr(described).encode()).hexdigest()
+        wanted = self.user.requirements
+        sources = {**self._own_files(), **self._user_files(), "requirements": self.requirements}
+        sources |= {f"recipe {name}": Path(__file__).with_name(name) for name in _RECIPE}
+        sources |= {f"wheel {number}": wheel for number, wheel in enumerate(wanted.wheels)}
+        digests = sorted((name, _digest(path)) for name, path in sources.items())
+        platform = (self.python, self.architecture, self._compiler is not None)
+        return hashlib.sha256(repr((platform, digests, wanted.lines, wanted.constraints)).encode()).hexdigest()
 
     def write(self, folder: Path) -> None:
-        self._install_requirements(folder)
-        for name, source in self._files().items():
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(source, folder / name)
-        self._compile(folder)
+        libraries = Libraries(self.python, self.architecture, self.requirements)
+        libraries.install_pinned(folder)
+        _copy(self._own_files(), folder)
+        if failure := self._compile(folder, folder):
+            raise NsexportError(
+                f"The bundle does not compile on Python {self.python}. Check `python` under [aws].\n{failure}"
+            )
+        if self.user.modules:
+            self._add_user_code(folder, libraries)
+        if self._compiler is None:
+            print(
+                f"Python {self.python} was not found, so the bundle has no bytecode and the Lambdas start slower. "
+                f"Put it on the PATH, or run `uv python install {self.python}`.",
+                file=sys.stderr,
+            )
         # The zip keeps each file's mode, whatever the umask made it, and Lambda reads the bundle as another user.
         for path in folder.rglob("*"):
-            path.chmod(0o755 if path.is_dir() else 0o644)
+            path.chmod(0o755 if path.stat().st_mode & stat.S_IXUSR else 0o644)
+        _check_size(folder)
 
-    def _files(self) -> dict[str, Path]:
+    def _own_files(self) -> dict[str, Path]:
         """Each file's place in the bundle, and its source."""
         modules = (path.relative_to(self.package) for path in self.package.rglob("*.py"))
         needed = (module for module in modules if not any(map(module.is_relative_to, _NOT_FOR_LAMBDA)))
-        return {_CONFIG_NAME: self.config_file} | {f"nsexport/{m.as_posix()}": self.package / m for m in needed}
+        return {CONFIG_IN_BUNDLE: self.config_file} | {f"nsexport/{m.as_posix()}": self.package / m for m in needed}
 
-    def _install_requirements(self, folder: Path) -> None:
-        # Lambda's Python 3.11 runs on Amazon Linux 2, whose glibc is 2.26. Later ones have 2.34.
-        glibc = "2_17" if self.python == "3.11" else "2_34"
-        installed = _run(
-            find_uv_bin(),
-            "pip",
-            "install",
-            "--quiet",
-            f"--python={sys.executable}",
-            f"--requirements={self.requirements}",
-            "--require-hashes",
-            "--only-binary=:all:",
-            f"--python-version={self.python}",
-            f"--python-platform={_PROCESSORS[self.architecture]}-manylinux_{glibc}",
-            "--link-mode=copy",
-            f"--target={folder}",
-        )
-        if installed.returncode:
-            raise NsexportError(
-                f"The Lambdas' libraries could not be installed for Python {self.python} on {self.architecture}. "
-                "Check `python` under [aws], and that PyPI, or the mirror in UV_DEFAULT_INDEX, can be reached.\n"
-                f"{installed.stderr.strip()}"
+    def _user_files(self) -> dict[str, Path]:
+        return {self._place(file): file for file in self.user.modules | self.user.neighbours}
+
+    def _place(self, user_file: Path) -> str:
+        return f"{_USER_FOLDER}/{user_file.relative_to(self.user.root).as_posix()}"
+
+    def _add_user_code(self, folder: Path, libraries: Libraries) -> None:
+        compiled = set(folder.iterdir()) - {folder / _USER_FOLDER}
+        libraries.add(self.user.requirements, folder)
+        _copy(self._user_files(), folder)
+        if failure := self._compile(folder, *(folder / self._place(module) for module in self.user.modules)):
+            raise UsageError(
+                f"Your code does not compile on Python {self.python}. Mend it, or change `python` under [aws].\n"
+                + failure.replace(str(folder / _USER_FOLDER), str(self.user.root))
             )
-        # Scripts, whose first line names this machine's interpreter.
-        shutil.rmtree(folder / "bin", ignore_errors=True)
+        # A file that nothing imports need not compile, among the user's or in a library.
+        self._compile(folder, *set(folder.iterdir()) - compiled)
 
     @cached_property
     def _compiler(self) -> str | None:
@@ -86,22 +102,41 @@ class BundleContents:
         found = _run(find_uv_bin(), "python", "find", "--no-project", "--no-python-downloads", f"cpython@{self.python}")
         return None if found.returncode else found.stdout.strip()
 
-    def _compile(self, folder: Path) -> None:
+    def _compile(self, folder: Path, *sources: Path) -> str | None:
+        """What went wrong, if anything."""
         if self._compiler is None:
-            print(
-                f"Python {self.python} was not found, so the bundle has no bytecode and the Lambdas start slower. "
-                f"Put it on the PATH, or run `uv python install {self.python}`.",
-                file=sys.stderr,
-            )
-            return
+            return None
         # The CDK resets every time stamp in the zip, which would make ordinary bytecode look stale.
         options = ("-q", "-j0", "--invalidation-mode=unchecked-hash", "-s", str(folder), "-p", _TASK_ROOT)
-        compiled = _run(self._compiler, "-I", "-m", "compileall", *options, str(folder))
-        if compiled.returncode:
-            raise NsexportError(
-                f"The bundle does not compile on Python {self.python}. Check `python` under [aws].\n"
-                f"{(compiled.stdout + compiled.stderr).strip()}"
-            )
+        compiled = _run(self._compiler, "-I", "-m", "compileall", *options, *map(str, sources))
+        return (compiled.stdout + compiled.stderr).strip() if compiled.returncode else None
+
+
+def _digest(file: Path) -> str:
+    try:
+        with file.open("rb") as content:
+            return hashlib.file_digest(content, "sha256").hexdigest()
+    except OSError as error:
+        raise UsageError(f"{file} cannot be read for the bundle: {error.strerror}. Mend that, or move it.") from None
+
+
+def _copy(files: dict[str, Path], folder: Path) -> None:
+    for name, source in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(source, folder / name)
+
+
+def _check_size(folder: Path) -> None:
+    sizes = Counter[str]()
+    for file in filter(Path.is_file, folder.rglob("*")):
+        parts = file.relative_to(folder).parts
+        sizes[parts[1] if parts[0] == _USER_FOLDER else parts[0]] += file.stat().st_size
+    if sizes.total() > _LAMBDA_MEGABYTES * _MEGABYTE:
+        largest = ", ".join(f"{name} ({size // _MEGABYTE} MB)" for name, size in sizes.most_common(3))
+        raise UsageError(
+            f"The bundle holds {math.ceil(sizes.total() / _MEGABYTE)} MB, and Lambda takes {_LAMBDA_MEGABYTES} MB. "
+            f"Its largest parts are {largest}. Take libraries out of requirements.txt, or move data away from the code."
+        )
 
 
 def _run(*command: str) -> subprocess.CompletedProcess[str]:

@@ -10,7 +10,7 @@ from nsexport.model.errors import UsageError
 from nsexport.operations.check_config import check_config
 from nsexport_cdk.alarms import Alarms
 from nsexport_cdk.bundle import lambda_code
-from nsexport_cdk.credentials import Credentials
+from nsexport_cdk.credentials import Credentials, grant_read_secrets
 from nsexport_cdk.dashboard import Dashboard
 from nsexport_cdk.encryption import Encryption
 from nsexport_cdk.event_bus import event_bus, grant_send_events
@@ -20,6 +20,7 @@ from nsexport_cdk.listening import Listening
 from nsexport_cdk.metrics import Metrics
 from nsexport_cdk.schedules import Schedules, check_room_for_schedules
 from nsexport_cdk.state import State
+from nsexport_cdk.user_files import user_files
 from nsexport_cdk.work_queue import WorkQueue
 
 
@@ -32,6 +33,7 @@ class NsExport(Construct):
     def __init__(self, scope: Construct, id: str, *, config_file: Path | str, environment: str | None = None) -> None:
         config = load_config(Path(config_file), environment)
         check_config(config, SystemClock().now())
+        user = user_files(config)
         check_room_for_schedules(config)
         _check_stack(Stack.of(scope), config)
         super().__init__(scope, id)
@@ -51,7 +53,7 @@ class NsExport(Construct):
             "Secret": credentials.secret_id,
             "EventBus": config.aws.event_bus or bus.event_bus_name,
         }
-        with lambda_code(Path(config_file), config) as code:
+        with lambda_code(Path(config_file), config, user) as code:
             functions = Functions(self, "Functions", config=config, code=code, resources=resources)
 
         for function in (functions.schedule, functions.load, functions.sweep):
@@ -59,14 +61,15 @@ class NsExport(Construct):
             work.grant_send(function)
         credentials.grant_read(functions.schedule)
         credentials.grant_read(functions.load)
+        named_secrets = {secret_id for export in config.exports.values() for secret_id in export.secrets.values()}
+        grant_read_secrets(functions.load, sorted(named_secrets), encryption)
         files.grant_publish(functions.load)
         files.grant_tidy(functions.sweep)
         state.grant_delete(functions.sweep)
         grant_send_events(bus, functions.load)
         # It tells of a run whose worker died before it could.
         grant_send_events(bus, functions.sweep)
-        # Two more than NetSuite's slots: for commits and copies, and for an export that asks for its turn.
-        work.feed(functions.load, at_once=config.netsuite.concurrency + 2)
+        work.feed(functions.load, at_once=config.workers_at_once)
 
         listening = None
         if config.listeners:

@@ -1,5 +1,8 @@
+from collections.abc import Sequence
+
 from aws_cdk import ArnFormat, SecretValue, Stack
 from aws_cdk import aws_iam as iam
+from aws_cdk import aws_lambda as lambda_
 from aws_cdk import aws_secretsmanager as secretsmanager
 from constructs import Construct
 
@@ -18,23 +21,10 @@ class Credentials(Construct):
         super().__init__(scope, id)
         self._encryption = encryption
         self.secret_id = secret_id or self._new_secret().secret_arn
-        if secret_id is None:
-            self._arns = [self.secret_id]
-        elif secret_id.startswith("arn:"):
-            self._arns = [secret_id, secret_id + _ANY_SUFFIX]
-        else:
-            self._arns = [
-                Stack.of(self).format_arn(
-                    service="secretsmanager",
-                    resource="secret",
-                    resource_name=secret_id + _ANY_SUFFIX,
-                    arn_format=ArnFormat.COLON_RESOURCE_NAME,
-                )
-            ]
+        self._arns = _arns(self, secret_id) if secret_id else [self.secret_id]
 
     def grant_read(self, grantee: iam.IGrantable) -> None:
-        allow(grantee, ["secretsmanager:GetSecretValue"], self._arns)
-        self._encryption.grant_through("secretsmanager", grantee, "kms:Decrypt")
+        _grant_read(grantee, self._arns, self._encryption)
 
     def _new_secret(self) -> secretsmanager.Secret:
         secret = secretsmanager.Secret(
@@ -48,3 +38,27 @@ class Credentials(Construct):
         keep(secret, "NsexportCredentialsSecret")
         acknowledge(secret, "SMG4", "NetSuite issues the credentials, and an administrator replaces them there.")
         return secret
+
+
+def grant_read_secrets(function: lambda_.Function, secret_ids: Sequence[str], encryption: Encryption) -> None:
+    """Of secrets that exist outside the stack."""
+    for secret_id in secret_ids:
+        _grant_read(function, _arns(function, secret_id), encryption)
+
+
+def _grant_read(grantee: iam.IGrantable, arns: Sequence[str], encryption: Encryption) -> None:
+    allow(grantee, ["secretsmanager:GetSecretValue"], arns)
+    encryption.grant_through("secretsmanager", grantee, "kms:Decrypt")
+
+
+def _arns(scope: Construct, secret_id: str) -> list[str]:
+    if secret_id.startswith("arn:"):
+        return [secret_id, secret_id + _ANY_SUFFIX]
+    return [
+        Stack.of(scope).format_arn(
+            service="secretsmanager",
+            resource="secret",
+            resource_name=secret_id + _ANY_SUFFIX,
+            arn_format=ArnFormat.COLON_RESOURCE_NAME,
+        )
+    ]

@@ -8,6 +8,7 @@ from constructs import Construct
 from pydantic.alias_generators import to_snake
 
 from nsexport.config import Config
+from nsexport_cdk.bundle_contents import CONFIG_IN_BUNDLE
 from nsexport_cdk.policies import acknowledge
 
 LOAD_SECONDS = 900
@@ -22,7 +23,7 @@ class Functions(Construct):
     ) -> None:
         super().__init__(scope, id)
         self._config, self._code = config, code
-        settings = {**resources, "ConfigFile": "nsexport.toml", "Environment": config.environment}
+        settings = {**resources, "ConfigFile": CONFIG_IN_BUNDLE, "Environment": config.environment}
         self._variables = {_variable(name): value for name, value in settings.items() if value}
         self._all: list[lambda_.Function] = []
 

@@ -9,6 +9,8 @@ from nsexport_cdk.policies import allow
 # Both as AWS advises, since a throttled invocation uses up a delivery too. No job waits that long: the sweep nudges it.
 _TIMEOUTS_HIDDEN = 6
 _DELIVERIES = 5
+# The most that an event source mapping accepts.
+_MOST_AT_ONCE = 1000
 
 
 class WorkQueue(Construct):
@@ -45,5 +47,5 @@ class WorkQueue(Construct):
             # Without it, a message that the handler reports as failed is deleted as done.
             report_batch_item_failures=True,
             # Reserved concurrency would throttle instead, and a new account has none to reserve.
-            max_concurrency=at_once,
+            max_concurrency=min(at_once, _MOST_AT_ONCE),
         )

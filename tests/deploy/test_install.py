@@ -76,7 +76,7 @@ def test_an_installed_package_runs_the_demo_and_synthesizes(source, tmp_path):
     functions = [resource["Properties"] for resource in resources if resource["Type"] == "AWS::Lambda::Function"]
     [archive] = {function["Code"]["S3Key"] for function in functions}
     bundle = project / "cdk.out" / f"asset.{archive.removesuffix('.zip')}"
-    assert (bundle / "nsexport.toml").read_bytes() == (project / "nsexport.toml").read_bytes()
+    assert (bundle / "user-files/nsexport.toml").read_bytes() == (project / "nsexport.toml").read_bytes()
     assert list(bundle.glob("pydantic_core/*.cpython-313-aarch64-linux-gnu.so"))
     for function in functions:
         assert (bundle / f"{function['Handler'].removesuffix('.handler').replace('.', '/')}.py").is_file()

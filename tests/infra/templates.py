@@ -39,6 +39,12 @@ def config_file(folder, tables):
     return path
 
 
+def write_files(folder, files):
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+
+
 def synthesize(folder, config):
     app = new_app(folder)
     stack = NsExportStack(app, config_file=config)

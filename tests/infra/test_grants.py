@@ -69,12 +69,14 @@ def covers(grant, action, resource):
 
 
 @pytest.fixture
-def needed(existing, project, monkeypatch):
+def needed(existing, project, monkeypatch, tmp_path_factory):
     """By each handler, over runs whose first message is lost and whose end the sweep must announce, and tidying."""
     sim, needed = project.sim, defaultdict(set)
     add_customers(sim, IDS)
     project.configure(export(extra='to = ["files", "events"]') + LISTENER, concurrency=2)
-    monkeypatch.chdir(project.folder)
+    task_root = tmp_path_factory.mktemp("task")
+    (task_root / "user-files").symlink_to(project.folder)
+    monkeypatch.chdir(task_root)
     monkeypatch.setattr(SystemClock, "now", lambda _: sim.clock.now())
     sim.wall_clock = lambda: sim.clock.now().timestamp()
     target = existing.named("Scheduler::Schedule", "Name")["customers"]["Target"]
