@@ -4,8 +4,10 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from nsexport.simulator import Simulator
+from tests.deploy import loader_project
 from tests.deploy.deployment import Deployment
 from tests.deploy.emulator import running_emulator
+from tests.infra.templates import write_files
 from tests.support.customers import add_customers
 
 DELTA = 'record = "customer"\ncolumns = ["entityid"]\nmode = "delta"\n'
@@ -22,6 +24,7 @@ def deployment(tmp_path_factory):
         "scheduled": DELTA + 'page_size = 10\nschedule = "cron(* * * * ? *)"',
         "kept": DELTA + NOT_YET,
         "removed": DELTA + NOT_YET,
+        "numerals": loader_project.EXPORT,
         "orders": 'record = "salesorder"\ncolumns = ["tranid"]\nmode = "delta"\nto = ["files", "events"]\n',
     }
     listeners = {
@@ -29,6 +32,7 @@ def deployment(tmp_path_factory):
     }
     with sim.serve() as base_url, running_emulator(tmp_path_factory.mktemp("ministack")) as aws:
         deployment = Deployment(tmp_path_factory.mktemp("project"), aws, sim, base_url, exports, listeners)
+        write_files(deployment.folder, loader_project.FILES)
         deployment.bootstrap()
         deployment.deploy()
         deployment.cli("credentials", stdin=json.dumps(sim.credentials("oauth2")))

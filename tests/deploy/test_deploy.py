@@ -1,11 +1,14 @@
 """A real `cdk deploy` to ministack, which runs the bundled handlers under their own roles."""
 
 import json
+import sys
 from datetime import timedelta
 
 import pytest
 from botocore.exceptions import ClientError
 
+from tests.deploy.commands import CHECKOUT, output_of
+from tests.deploy.loader_project import SECRET, SECRET_ID
 from tests.deploy.rule_target import RuleTarget
 from tests.support.webhooks import save, signed
 
@@ -82,6 +85,18 @@ def test_a_schedule_fires_and_its_partitions_land_in_s3(deployment):
         QueueUrl=deployment.outputs["NsexportDeadLetterQueueUrl"]
     )
     assert not dead_letters.get("Messages")
+
+
+def test_a_partitioned_loader_runs_with_a_library_that_only_the_bundle_has(deployment):
+    for python in (sys.executable, CHECKOUT / ".venv-ministack/bin/python"):
+        output_of(python, "-c", "import importlib.util as u; assert not u.find_spec('roman')", cwd=deployment.folder)
+    deployment.aws.client("secretsmanager").create_secret(Name=SECRET_ID, SecretString=SECRET)
+
+    assert deployment.report("run", "numerals")["rows"] == 3
+
+    rows = sorted((row["numeral"], row["api"]) for row in deployment.cat("numerals"))
+    assert rows == [("IV", SECRET), ("MCMXCIX", SECRET), ("MMXXVI", SECRET)]
+    assert SECRET not in deployment.logs()
 
 
 def test_the_sweep_runs_on_its_schedule_and_no_handler_is_denied_a_call(deployment):

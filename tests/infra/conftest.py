@@ -1,6 +1,6 @@
 import pytest
 
-from tests.infra.templates import KEY_ID, LISTENER, SAMPLE, config_file, synthesize
+from tests.infra.templates import KEY_ID, LISTENER, SAMPLE, config_file, synthesize, write_files
 
 
 def _template(tmp_path_factory, tables):
@@ -38,6 +38,16 @@ def existing(tmp_path_factory):
 def listening(tmp_path_factory):
     """A listener, and no export."""
     return _template(tmp_path_factory, LISTENER)
+
+
+@pytest.fixture(scope="session")
+def loading(tmp_path_factory):
+    """Loaders that name secrets, and more workers than a queue can feed."""
+    folder = tmp_path_factory.mktemp("stack")
+    write_files(folder, {"rates.py": "def load(ctx): ..."})
+    secrets = '{ api = "rates/key", bank = "arn:aws:secretsmanager:us-east-1:123456789012:secret:bank-AbC123" }'
+    exports = (f'[exports.e{n}]\nloader = "rates.py:load"\nsecrets = {secrets}\n' for n in range(11))
+    return synthesize(folder, config_file(folder, "[jobs]\nworkers = 100\n" + "".join(exports) + LISTENER))
 
 
 @pytest.fixture(scope="session")

@@ -94,6 +94,18 @@ def test_workers_outnumber_the_slots_and_reserve_no_concurrency(sample, large):
     assert [mapping["ScalingConfig"]["MaximumConcurrency"] for mapping in mappings] == [6, 102]
 
 
+def test_loaders_add_workers_up_to_the_most_that_a_queue_feeds(loading):
+    mapping = loading.named("Lambda::EventSourceMapping", "EventSourceArn")[loading.outputs["NsexportQueueUrl"]]
+    assert mapping["ScalingConfig"]["MaximumConcurrency"] == 1000
+
+
+def test_only_load_reads_the_secrets_that_exports_name(loading):
+    arn, own = "arn:aws:secretsmanager:us-east-1:123456789012:secret:", loading.outputs["NsexportSecret"]
+    named = {f"{arn}rates/key-??????", f"{arn}bank-AbC123", f"{arn}bank-AbC123-??????"}
+    readers = {name: set(loading.granted(name, "secretsmanager:.*")) for name in (*HANDLERS, "deliver")}
+    assert readers == {"load": {own, *named}, "schedule": {own}, "sweep": set(), "deliver": set()}
+
+
 def test_existing_resources_are_used_and_not_created(existing):
     assert not any(map(existing.all, ["S3::Bucket", "S3::BucketPolicy", "Events::EventBus"]))
     assert list(existing.all("SecretsManager::Secret")) == [existing.outputs["NsexportWebhookSecret"]]
