@@ -85,7 +85,7 @@ class Shaper:
             returned = transform(self._record(row))
         except Exception as error:
             told = last_line(error)[:_LONGEST_EXCEPTION] if self._feed.keep_retry_data else type(error).__name__
-            return self._rejection(row, f"raised{place_of(error)}: {told}")
+            return self._rejection(row, f"raised {told}{place_of(error)}")
         records = [] if returned is None else returned if isinstance(returned, list) else [returned]
         try:
             shaped = [self._row(record, row, part, typed) for part, record in enumerate(records)]

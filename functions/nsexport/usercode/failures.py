@@ -23,7 +23,9 @@ def raised_error(name: str, error: BaseException, hide: Callable[[str], str]) ->
     remedy = ""
     if isinstance(error, ModuleNotFoundError):
         remedy = ". Install it here, and for a stack list it in the requirements.txt beside the file."
-    return UserCodeError(hide(f"{name} raised {last_line(error)}{remedy}"), hide("".join(told.format())))
+    return UserCodeError(
+        hide(f"{name} raised {last_line(error)}{place_of(error)}{remedy}"), hide("".join(told.format()))
+    )
 
 
 def stuck_error(name: str, stack: StackSummary, hide: Callable[[str], str]) -> UserCodeError:
@@ -41,7 +43,8 @@ def last_line(error: BaseException) -> str:
 
 def place_of(error: BaseException) -> str:
     frames = _users_frames(TracebackException.from_exception(error, lookup_lines=False).stack)
-    return f" at line {frames[0].lineno}" if frames else ""
+    own = [frame for frame in frames if frame.filename == frames[0].filename]
+    return f" (line {own[-1].lineno})" if own else ""
 
 
 def hiding(secrets: Mapping[str, str]) -> Callable[[str], str]:

@@ -2,6 +2,7 @@
 
 import json
 import math
+import pprint
 from collections.abc import Mapping
 from datetime import date, datetime
 from decimal import Decimal
@@ -84,11 +85,11 @@ def instant_text(instant: datetime) -> str:
 
 
 def retry_data(row: object) -> bytes:
-    """Whatever a rejected row was, as JSON. Null if it is too large, or cannot be written at all."""
+    """Whatever a rejected row was, as JSON. What JSON cannot hold is described in text. Null if it is too large."""
     try:
-        data = json.dumps(row, default=str, skipkeys=True).encode()
-    except (ValueError, RecursionError):
-        return b"null"
+        data = json.dumps(row, default=str, allow_nan=False, ensure_ascii=False).encode()
+    except (TypeError, ValueError, RecursionError):
+        data = json.dumps(pprint.pformat(row, depth=_DEEPEST, sort_dicts=False)).encode()
     return data if len(data) <= _LARGEST_RETRY_DATA else b"null"
 
 
