@@ -158,6 +158,16 @@ def test_check_refuses_what_cannot_work(project, tables, message):
     assert (result.exit_code, message in result.stderr) == (2, True), result.stderr
 
 
+def test_import_that_could_mean_another_loaders_module_is_refused(project):
+    for folder in ("eu", "us"):
+        write_code(project, "", f"{folder}/helpers.py")
+        write_code(project, "from . import helpers\ndef load(ctx): pass", f"{folder}/load.py")
+    project.configure('[exports.eu]\nloader = "eu/load.py:load"\n[exports.us]\nloader = "us/load.py:load"')
+    assert project.cli("check").exit_code == 0
+    write_code(project, "import os, helpers\ndef load(ctx): pass", "us/load.py")
+    assert "from . import helpers" in project.cli("run", "us").stderr
+
+
 def test_run_loader_gives_rows_rejections_log_and_checkpoints():
     def load(ctx):
         ctx.import_set_table.add_column("id", 1, "integer")

@@ -9,7 +9,7 @@ from nsexport.destinations.links import check_link
 from nsexport.engine.feeds import feeds_of, table_of
 from nsexport.model.errors import UsageError
 from nsexport.sources.subjects import subject_for
-from nsexport.usercode.functions import check_function
+from nsexport.usercode.functions import check_function, check_neighbours
 
 _TRIGGERS_SHOWN = 3
 
@@ -44,6 +44,8 @@ def check_feed(config: Config, feed: Feed) -> list[str]:
             check_function(config.folder, name)
         except UsageError as error:
             raise UsageError(f"{table_of(feed)}.{key}: {error}") from error
+    if feed.functions:
+        check_neighbours(config.folder, [name for one in feeds_of(config).values() for name in one.functions.values()])
     if not isinstance(feed, Export) or feed.loader:
         return []
     subject = subject_for(feed)
@@ -70,7 +72,7 @@ def check_config(config: Config, now: datetime) -> CheckReport:
         except UsageError as error:
             faults.append(str(error))
     if faults:
-        raise UsageError("\n".join(faults))
+        raise UsageError("\n".join(dict.fromkeys(faults)))
     exports = [
         CheckedExport(
             name=export.name,

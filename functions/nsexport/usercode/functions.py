@@ -1,10 +1,12 @@
 """Finding the user's functions. The folder of the configuration file acts as their package."""
 
+import ast
 import re
 import symtable
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from functools import lru_cache
 from importlib.machinery import ModuleSpec
 from importlib.util import decode_source, module_from_spec
@@ -36,6 +38,34 @@ def check_function(folder: Path, name: str) -> None:
     defined = [symbol.get_name() for symbol in symbols if symbol.is_assigned() or symbol.is_imported()]
     if function not in defined and not _STAR_IMPORT.search(source):
         raise UsageError(f"{path} has no function {function!r}. {suggest(function, defined) if defined else 'Add it.'}")
+
+
+def check_neighbours(folder: Path, names: Iterable[str]) -> None:
+    """One process runs all of these functions, and it has one module of each name."""
+    places = sorted({(folder / FunctionName.parse(name).path).parent.resolve() for name in names})
+    for file in (file for place in places for file in sorted(place.glob("*.py"))):
+        for module in _imported_by(file):
+            found = [
+                path
+                for place in dict.fromkeys([*places, folder.resolve()])
+                for path in (place / f"{module}.py", place / module / "__init__.py")
+                if path.is_file()
+            ]
+            if len(found) > 1:
+                raise UsageError(
+                    f"{file} imports {module!r}, which could be {found[0]} or {found[1]}. "
+                    f"Write `from . import {module}`, or rename one."
+                )
+
+
+def _imported_by(file: Path) -> Iterator[str]:
+    # One that cannot be parsed cannot import anything.
+    with suppress(OSError, SyntaxError, ValueError, RecursionError, MemoryError):
+        for node in ast.walk(ast.parse(file.read_bytes())):
+            if isinstance(node, ast.Import):
+                yield from (alias.name.partition(".")[0] for alias in node.names)
+            elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+                yield node.module.partition(".")[0]
 
 
 def import_function(folder: Path, name: str) -> Callable[..., Any]:
