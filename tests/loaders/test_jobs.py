@@ -152,6 +152,39 @@ def test_rows_and_problems_come_once_whichever_write_a_fault_hits(project, cloud
     assert number > 30
 
 
+def test_checkpoints_that_add_no_rows_win_no_further_tries(project, cloud, world):
+    write_code(project, "def load(ctx):\n  world.calls.append(ctx.cursor)\n  ctx.checkpoint(len(world.calls))\n  1 / 0")
+    cloud.deploy(LOADER)
+    assert (cloud.run("rates").status, world.calls) == ("failed", [None, 1])
+
+
+def test_command_ends_though_a_thread_pool_of_the_loader_hangs(project):
+    code = (
+        "import concurrent.futures as f, time\ndef load(ctx): f.ThreadPoolExecutor().submit(time.sleep, 200).result()"
+    )
+    (project.folder / "hang.py").write_text(code)
+    project.configure('[exports.rates]\nloader = "hang.py:load"\nstuck_after = "1s"\nmax_tries = 1')
+    with project.spawn("run", "rates") as command:
+        assert "stuck_after" in command.communicate(timeout=100)[1]
+    assert command.returncode == 1
+
+
+@pytest.mark.parametrize(
+    ("declaration", "message"), [("'n', None, one", "one type"), ("'n' if one == 'text' else 'N'", "one way")]
+)
+def test_partitions_that_disagree_on_a_column_fail_the_run(project, declaration, message):
+    code = f"""
+    def partition(ctx):
+        for one in ("text", "date"):
+            ctx.parallel_job_loader.add(one)
+    def load(ctx):
+        one = ctx.partition_info
+        ctx.import_set_table.add_column({declaration})
+    """
+    set_up(project, code, PARTITIONED)
+    assert message in project.fail("rates")
+
+
 def test_long_log_keeps_both_ends(project):
     set_up(project, "def load(ctx):\n  for n in range(500): ctx.import_log.info(str(n) + '\\0' * 5000)")
     project.run("rates")

@@ -109,16 +109,16 @@ def test_limit_holds_over_all_partitions_and_ends_a_loader_that_ignores_it(proje
 def test_secret_reaches_the_loader_and_nothing_that_is_stored(project, monkeypatch):
     code = """
     def load(ctx):
-        ctx.import_log.info(ctx.data_source.secrets["api"] + repr(ctx.data_source))
+        ctx.import_log.info(ctx.data_source.secrets["api"] + repr(ctx.data_source) + repr(ctx.data_source.secrets))
         raise OSError(f"GET /?key={ctx.data_source.secrets['api']}")
     """
     set_up(project, code, LOADER + 'secrets = { api = "rates/api-key" }\nmax_tries = 1')
     unset = project.cli("run", "rates")
     assert (unset.exit_code, "NSEXPORT_SECRET_API is not set" in unset.stderr) == (2, True)
 
-    monkeypatch.setenv("NSEXPORT_SECRET_API", "hunter-two")
+    monkeypatch.setenv("NSEXPORT_SECRET_API", "hunter-two\nline\\two")
     assert "GET /?key=***" in project.fail("rates")
-    assert "hunter-two" not in json.dumps(last_run(project))
+    assert "two" not in json.dumps(last_run(project))
 
 
 def test_loader_imports_its_neighbours_and_may_be_saved_on_windows(project):

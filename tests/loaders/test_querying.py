@@ -48,6 +48,12 @@ def test_query_that_cannot_be_read_whole_raises(project, world, query, key, mess
     assert message in world.calls[0]
 
 
+def test_name_that_the_query_does_not_select_is_no_null(project):
+    code = "def load(ctx): next(ctx.netsuite.query('SELECT id * 2 AS d, email AS mail FROM customer'))['email']"
+    set_up(project, code, LOADER + "max_tries = 1")
+    assert "KeyError: 'email'" in project.fail("rates")
+
+
 def test_literal_stays_text(project, sim, world):
     sim.data.update("customer", 3, entityid="O'Neil' OR '1'='1")
     code = """

@@ -98,6 +98,14 @@ def test_record_that_the_transform_fails_on_is_a_problem_once(project, outcome, 
     assert (cause in problem["cause"], problem["record_id"], problem["link"][-5:]) == (True, "2", "?id=2")
 
 
+def test_transform_that_begins_to_drop_everything_does_not_empty_the_current_state(project):
+    set_up(project, "def shape(record): return record", CUSTOMERS.replace("delta", "all") + TRANSFORM)
+    project.run("customers")
+    write_code(project, "def shape(record): record.clear()")
+    assert "3 were dropped" in project.fail("customers")
+    assert len(project.cat("customers", "--current")) == 3
+
+
 def test_transform_leaves_the_digits_of_json_that_it_does_not_touch(project):
     code = """
     def load(ctx):

@@ -22,6 +22,7 @@ from nsexport.cli.suitescript import suitescript
 from nsexport.cli.terminal import tell
 from nsexport.cli.watching import INTERRUPTED
 from nsexport.model.errors import NsexportError, UsageError
+from nsexport.usercode.guest import abandoned
 
 app = typer.Typer(
     help="Export Oracle NetSuite data to your own AWS account, or to a folder.",
@@ -59,4 +60,12 @@ def main() -> None:
     # Commands tell of failures themselves, and sqlglot warns of SuiteQL that it merely does not know.
     for name in ("nsexport", "sqlglot"):
         logging.getLogger(name).addHandler(logging.NullHandler())
-    app(prog_name="nsexport")
+    try:
+        app(prog_name="nsexport")
+    except SystemExit as leaving:
+        # An orderly exit would wait for any thread pool of a loader that hangs.
+        if abandoned.is_set() and isinstance(leaving.code, int):
+            sys.stdout.flush()
+            sys.stderr.flush()
+            os._exit(leaving.code)
+        raise

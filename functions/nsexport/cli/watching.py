@@ -87,6 +87,8 @@ def conclude(run: Run, *, as_json: bool) -> None:
         up_to = f", complete up to {stamp_text(run.watermark)}" if run.watermark and not run.source_empty else ""
         rest = f", and rejected {run.rejected:,}" if run.rejected else up_to
         show(f"{run.export}: run {run.id} published {run.rows:,} row{'' if run.rows == 1 else 's'}{rest}.")
+    if run.dropped:
+        tell(f"The transform dropped {run.dropped:,} of the records.", "dim")
     if run.problems:
         count = f"{run.problems:,} problem{'' if run.problems == 1 else 's'}"
         tell(f"The run left {count}. See `nsexport status {run.export}`, with the same options.", "yellow")

@@ -90,8 +90,11 @@ class Attempt:
         checkpoints = self.job.checkpoints + 1
 
         def change(job: Job, lease: Lease) -> None:
+            # A loader's cursor may differ at each try, and get no further.
+            if rows_read > job.rows_read or not (self.run.is_of_loader and job.kind == "read"):
+                job.tries, job.error, job.traceback = 0, None, None
             job.cursor, job.ledger, job.rows_read, job.checkpoints = cursor, ledger, rows_read, checkpoints
-            job.tries, job.error, job.traceback, job.throttled_since = 0, None, None, None
+            job.throttled_since = None
             lease.expires_at = _lease_end(self.runtime, self.run)
 
         self._write(change)

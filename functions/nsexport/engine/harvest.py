@@ -47,4 +47,13 @@ def gather(attempt: Attempt, planned: Iterable[Column]) -> Harvest:
         if job.kind == "read" and job.ledger:
             harvest.rows_read += job.rows_read
             harvest.add(documents.load(attempt.runtime.blobs, job.ledger, Ledger))
+    if attempt.run.is_of_loader:
+        _check_spellings(harvest.columns)
     return harvest
+
+
+def _check_spellings(labels: Iterable[str]) -> None:
+    first: dict[str, str] = {}
+    for label in labels:
+        if (other := first.setdefault(label.lower(), label)) != label:
+            raise SpoiltRunError(f"The loader declares both {other!r} and {label!r}. Spell the column one way.")

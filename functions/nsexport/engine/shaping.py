@@ -21,6 +21,7 @@ from nsexport.usercode.guest import Guest
 from nsexport.usercode.values import as_python, kind_of, publishable, retry_data
 
 _LONGEST_EXCEPTION = 500
+_REMEDY = "Mend the transform. If the run succeeded, only a change of the record, or a full load, brings it again."
 
 
 def new_name(feed: Feed, name: str) -> str:
@@ -120,7 +121,7 @@ class Shaper:
 
     def _rejection(self, row: Row, what: str) -> Rejection:
         rejection = Rejection(
-            f"{self._feed.transform} {what.rstrip('.')}. Mend the transform, or the record.",
+            f"{self._feed.transform} {what.rstrip('.')}. {_REMEDY}",
             retry_data(self._record(row)),
         )
         detail = orjson.loads(self._describe(row, EventHint(change=None) | row[EVENT], None))

@@ -50,6 +50,7 @@ class Run(Stored):
     source_empty: bool = False
     rows: int = 0
     rejected: int = 0
+    dropped: int = 0
     problems: int = 0
     watermark: datetime | None = None
     error: str | None = None
@@ -113,6 +114,8 @@ class Position(BaseModel):
     lineage: str | None = None
     subject: str | None = None
     had_rows: bool = False
+    # Since the latest full load, and after any transform.
+    has_published: bool = False
     # The run that got here wrote no files, so they lack changes that no later window holds.
     files_lag: bool = False
     # The stamp from which `carried` is whole.

@@ -1,5 +1,6 @@
 """What went wrong in the user's code, with only their own frames."""
 
+import json
 import re
 import threading
 from collections.abc import Callable, Iterable, Mapping
@@ -15,6 +16,7 @@ from nsexport.model.errors import UserCodeError
 _NOT_THE_USERS = (f"{Path(__file__).parents[1]}/", threading.__file__, "<frozen importlib")
 # A shorter value, such as a port or a user's name, would blot out ordinary words.
 _SHORTEST_HIDDEN = 6
+_FORMS: list[Callable[[str], str]] = [str, quote, quote_plus, lambda s: repr(s)[1:-1], lambda s: json.dumps(s)[1:-1]]
 
 
 def raised_error(name: str, error: BaseException, hide: Callable[[str], str]) -> UserCodeError:
@@ -54,7 +56,8 @@ def hiding(secrets: Mapping[str, str]) -> Callable[[str], str]:
         with suppress(orjson.JSONDecodeError):
             if isinstance(members := orjson.loads(secret), dict):
                 values += [member for member in members.values() if isinstance(member, str)]
-    forms = {form(value) for value in values if len(value) >= _SHORTEST_HIDDEN for form in (str, quote, quote_plus)}
+    values += [line.strip() for value in values for line in value.splitlines()]
+    forms = {form(value) for value in values if len(value) >= _SHORTEST_HIDDEN for form in _FORMS}
     pattern = re.compile("|".join(map(re.escape, sorted(forms, key=len, reverse=True))) or "(?!)")
     return lambda text: pattern.sub("***", text).encode(errors="replace").decode()
 

@@ -1,4 +1,4 @@
-"""Whether a value of the user's is of a column's type. Nothing is rounded, cut or guessed."""
+"""Whether a value of the user's is of a column's type. Nothing is rounded or guessed, and only a timestamp is cut."""
 
 from collections.abc import Callable
 from datetime import date, datetime

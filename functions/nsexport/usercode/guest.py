@@ -20,6 +20,9 @@ Result = TypeVar("Result")
 _POLL_SECONDS = 0.05
 _SECONDS_TO_UNWIND = 1
 
+# Set once any of the user's code was left running.
+abandoned = threading.Event()
+
 
 class Stopped(BaseException):
     """Ends the user's function. Nothing that it does afterwards counts."""
@@ -73,6 +76,7 @@ class Guest:
                 _answer(*asked)
             if self._is_overdue() and (frame := sys._current_frames().get(thread.ident or 0)):
                 stuck = stuck_error(self._name, traceback.extract_stack(frame), self._hide)
+                abandoned.set()
                 _interrupt(thread)
                 raise stuck
 
@@ -84,6 +88,8 @@ class Guest:
                 asked[1].set_exception(Stopped())
         if not outcome.done() and not self._is_overdue():
             thread.join(_SECONDS_TO_UNWIND)
+        if not outcome.done():
+            abandoned.set()
 
 
 def _answer(call: Callable[[], Any], answer: Future[Any]) -> None:

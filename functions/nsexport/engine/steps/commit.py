@@ -20,8 +20,8 @@ def commit(attempt: Attempt) -> None:
         return
     runtime, export, plan = attempt.runtime, attempt.export, plan_of(attempt)
     harvest = gather(attempt, plan.reading.columns)
-    _check_publishable(attempt, export, plan, harvest)
     manifest = _manifest(attempt, export, plan, harvest)
+    _check_publishable(attempt, export, manifest)
 
     result = Commit(
         manifest=manifest,
@@ -43,30 +43,38 @@ def commit(attempt: Attempt) -> None:
         if run.commit is not None:
             return
         run.commit, run.rows, run.watermark = result_key, manifest.rows, manifest.watermark
+        run.dropped = manifest.dropped
         run.source_empty = manifest.source_empty
         if not isinstance(export, Export):
             return
         position = state.position
-        position.had_rows = position.had_rows or (harvest.rows_read > 0 if export.loader else plan.shows_rows)
+        position.had_rows = position.had_rows or (plan.shows_rows and not export.loader)
         position.subject, position.memory = subject_of(export), memory_key
         # A sample says nothing about how far the source is published.
         if export.mode != "limit":
             position.watermark, position.lineage = plan.watermark, lineage_of(export)
+            position.has_published = manifest.rows > 0 or (position.has_published and not manifest.full_load)
             position.carried, position.members = carried_key, members_key
             position.carry_from, position.files_lag = plan.carry_from, "files" not in export.to
 
     runtime.update_state(export.name, change)
 
 
-def _check_publishable(attempt: Attempt, export: Feed, plan: Plan, harvest: Harvest) -> None:
-    if harvest.rejected > export.most_rejected:
+def _check_publishable(attempt: Attempt, export: Feed, manifest: Manifest) -> None:
+    if manifest.rejected > export.most_rejected:
         raise too_many_rejected(export)
-    if not isinstance(export, Export) or not export.loader or export.allow_empty:
+    if not isinstance(export, Export) or export.allow_empty or not manifest.full_load or manifest.rows:
         return
-    if plan.reading.window.full and not harvest.rows_read and attempt.runtime.state_of(export.name).position.had_rows:
+    if manifest.dropped or manifest.rejected:
+        cause = f"{manifest.dropped:,} were dropped by the transform, and {manifest.rejected:,} rejected. Mend that"
+    elif export.loader:
+        cause = 'The loader inserted none. If it loads only what changed, set mode = "delta"'
+    else:
+        return
+    if attempt.runtime.state_of(export.name).position.has_published:
         raise SpoiltRunError(
-            "The loader had rows, and this full load has none. Publishing it would empty the current state. If it "
-            'loads only what changed, set mode = "delta". If its source really is empty, set `allow_empty = true`.'
+            f"This full load has no rows, and would empty the current state. {cause}. "
+            "If there really are none, set `allow_empty = true`."
         )
 
 

@@ -1,13 +1,12 @@
 """A loader's `netsuite`. A long result is paged and proven whole just as an export's is."""
 
-import re
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from decimal import Decimal
-from functools import partial
+from functools import lru_cache, partial
 from typing import IO, Any
 
 import orjson
@@ -59,7 +58,7 @@ class Queries(Literals):
         names = tuple(name.lower() for name in ([key] if isinstance(key, str) else key))
         if not names or not all(map(sql.is_identifier, names)):
             raise QueryError("`key` has to be the plain name of a selected column, or a list of them.")
-        as_item = partial(_Sparse, None if "*" in suiteql else frozenset(re.findall(r"\w+", suiteql.lower())))
+        as_item = partial(_Sparse, suiteql)
         page = self._call(lambda netsuite: netsuite.suiteql(suiteql, limit=self.page_size))
         if not page.has_more:
             return map(as_item, page.items)
@@ -107,13 +106,24 @@ class Queries(Literals):
 class _Sparse(Item):
     """NetSuite leaves out a null. A name that the query cannot have selected is still a KeyError."""
 
-    def __init__(self, words: frozenset[str] | None, item: Item) -> None:
+    def __init__(self, suiteql: str, item: Item) -> None:
         super().__init__(item)
-        self._words = words
+        self._suiteql = suiteql
 
     def __missing__(self, name: str) -> None:
-        if name != name.lower() or (self._words is not None and name not in self._words):
+        names = _selected_names(self._suiteql)
+        if name != name.lower() or (names is not None and name not in names):
             raise KeyError(name)
+
+
+@lru_cache(maxsize=16)
+def _selected_names(suiteql: str) -> frozenset[str] | None:
+    """None where the query does not tell, as with a star."""
+    # sqlglot takes longer to import than all the rest.
+    from nsexport.sources.select_list import read_select_list
+
+    selected = read_select_list(suiteql)
+    return frozenset(selected.names) if selected.is_whole else None
 
 
 class _OnePage:
