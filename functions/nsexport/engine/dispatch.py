@@ -1,7 +1,7 @@
 """Decides which of a run's jobs are open, and when the run is over. The table is the truth; a message only nudges."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta
 
 from nsexport.engine.jobs import Job, stage_of
@@ -27,14 +27,19 @@ def nudge(runtime: Runtime, run: Run, job_ids: Sequence[str], delay: timedelta =
         (runtime.deliver_queue if run.is_of_listener else runtime.queue).send(bodies, delay=delay)
 
 
-def advance(runtime: Runtime, run: Run) -> list[str]:
-    """Close the jobs that have ended and open those that can start. Returns the newly opened, not yet nudged."""
+def advance(runtime: Runtime, run: Run, job_ids: Collection[str]) -> list[str]:
+    """Close those of these jobs that have ended, and open what can start. Returns the newly opened, not yet nudged.
+
+    All of a run's workers compete for this swap, so each looks only at its own job.
+    """
 
     def change(state: ExportState) -> tuple[list[str], Run | None]:
         if (active := state.active_run(run.id)) is None:
             return [], None
         active.round.open_jobs = [
-            job_id for job_id in active.round.open_jobs if not _close(active.round, runtime.job(active, job_id))
+            job_id
+            for job_id in active.round.open_jobs
+            if job_id not in job_ids or not _close(active.round, runtime.job(active, job_id))
         ]
         opened = _open_more(runtime, active)
         if not active.round.open_jobs:

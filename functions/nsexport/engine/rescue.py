@@ -21,7 +21,7 @@ def rescue(runtime: Runtime, run: Run) -> None:
     # A message that finds no slot sends itself again, so each one added here would circle until the wait is over.
     if due and is_in_line(runtime, run.export):
         due = []
-    nudge(runtime, run, due + advance(runtime, run))
+    nudge(runtime, run, due + advance(runtime, run, run.round.open_jobs))
 
 
 def _revive(runtime: Runtime, run: Run, job_id: str) -> bool:

@@ -46,7 +46,7 @@ def work(runtime: Runtime, message: Nudge) -> None:
     while job_id and (run := runtime.state_of(message.export).active_run(message.run)):
         if job_id not in run.round.open_jobs or not _take_turn(runtime, run, job_id):
             return
-        opened = advance(runtime, run)
+        opened = advance(runtime, run, [job_id])
         if run.sends_events and not opened:
             _announce_if_ended(runtime, run)
         is_late = run.is_of_loader and runtime.clock.now() - began > _LATEST_START_OF_LOADER
