@@ -17,5 +17,8 @@ Local = Annotated[
     ),
 ]
 NoWait = Annotated[bool, Option("--no-wait", help="Leave the run to the stack, and return at once.")]
+WriteBack = Annotated[
+    bool, Option("--write-back", help='With --local: let the mode "once" tick its records in NetSuite.')
+]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON document.")]
 Yes = Annotated[bool, Option("--yes", help="Do not ask first.")]

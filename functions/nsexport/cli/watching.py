@@ -27,11 +27,18 @@ def see_through(
     *,
     no_wait: bool,
     as_json: bool,
+    write_back: bool,
 ) -> None:
     if no_wait and local is not None:
         raise UsageError("With --local this command does the work itself, so it has to wait. Drop --no-wait.")
     with open_deployment(config, env, local) as deployment:
         deployment.check_can_run(name)
+        export = deployment.runtime.config.exports.get(name)
+        if local is not None and export and export.exported_field and not write_back:
+            raise UsageError(
+                f"exports.{name} ticks {export.exported_field} in NetSuite, and no other deployment then exports those "
+                f"records. If that is intended, pass --write-back. To try it out, use `nsexport preview {name}`."
+            )
         run = start(deployment.runtime, name)
         if no_wait:
             show_json(report_run(run)) if as_json else show(_under_way(run))

@@ -7,42 +7,68 @@ from nsexport.config.export import Mode
 from nsexport.config.faults import Fault
 from nsexport.config.section import fold_case
 
-_MODE_OF_KEY = {"limit": "limit", "start_date": "delta", "overlap": "delta", "on": "delta"}
-_CLAUSE_OF_KEY = {"columns": "SELECT list", "where": "WHERE clause"}
-_SOURCES = ("record", "query", "loader")
-_OF_LOADERS = ("partitioner", "options", "secrets")
+_MODE_OF_KEY = {
+    "limit": "limit",
+    **dict.fromkeys(("start_date", "overlap", "on"), "delta"),
+    **dict.fromkeys(("exported_field", "max_records"), "once"),
+}
+_SOURCES = ("record", "query", "saved_search", "loader")
+_SOURCE_OF_KEY = {
+    **dict.fromkeys(("partitioner", "options", "secrets"), "loader"),
+    **dict.fromkeys(("search_type", "api", "group_rows"), "saved_search"),
+}
+_PLACE_OF_KEY = {
+    "query": {"columns": "the query's SELECT list", "where": "the query's WHERE clause"},
+    "saved_search": {"columns": "the search's Results", "where": "the search's Criteria"},
+}
 _LEFT_TO_LOADERS = ("columns", "where", "on", "start_date", "overlap")
 
 
 def find_conflicts(table: Mapping[str, object]) -> Iterator[Fault]:
-    yield from _source_conflicts(table)
-    mode = fold_case(table.get("mode", "all"))
-    if mode not in get_args(Mode):
-        return
+    sources = [key for key in _SOURCES if key in table]
+    source = sources[0] if len(sources) == 1 else None
+    if source:
+        yield from _source_conflicts(table, source)
+    elif sources:
+        yield Fault((), f"has two sources, `{sources[0]}` and `{sources[1]}`. Keep exactly one.")
+    else:
+        yield Fault(
+            (), 'has no source. Add `record`, such as record = "customer", or `query`, `saved_search` or `loader`.'
+        )
+    if (mode := fold_case(table.get("mode", "all"))) in get_args(Mode):
+        yield from _mode_conflicts(table, mode, source)
+
+
+def _source_conflicts(table: Mapping[str, object], source: str) -> Iterator[Fault]:
+    for key in table:
+        if _SOURCE_OF_KEY.get(key, source) != source:
+            yield Fault((key,), f"goes with `{_SOURCE_OF_KEY[key]}`, not with `{source}`. Remove it.")
+        elif source == "loader" and key in _LEFT_TO_LOADERS:
+            yield Fault((key,), "has no effect on a `loader`, which picks its own rows. Pass it in `options`.")
+        elif place := _PLACE_OF_KEY.get(source, {}).get(key):
+            yield Fault((key,), f"goes with `record`, not with `{source}`. Move it into {place}.")
+    if source == "saved_search":
+        if fold_case(table.get("api")) == "soap" and "search_type" not in table:
+            yield Fault(
+                ("search_type",), 'is missing, and SOAP needs it. Give the search\'s type, such as "transaction".'
+            )
+        if table.get("group_rows") is True and "key" in table:
+            yield Fault(("key",), "has no effect with `group_rows`, which groups by internal id. Remove it.")
+
+
+def _mode_conflicts(table: Mapping[str, object], mode: object, source: str | None) -> Iterator[Fault]:
     for key, its_mode in _MODE_OF_KEY.items():
         if key in table and mode != its_mode:
             yield Fault((key,), f'has no effect in mode "{mode}". Set mode = "{its_mode}", or remove `{key}`.')
-    if mode == "delta" and "query" in table and "record" not in table and "date_field" not in table:
+    if mode == "delta" and source == "query" and "date_field" not in table:
         yield Fault(
             ("date_field",),
             "is missing, and a delta of a `query` has to know which stamp to follow. "
             'Name a column that the query selects, such as date_field = "lastmodifieddate".',
         )
-
-
-def _source_conflicts(table: Mapping[str, object]) -> Iterator[Fault]:
-    sources = [key for key in _SOURCES if key in table]
-    if sources and "loader" not in sources:
-        for key in filter(table.__contains__, _OF_LOADERS):
-            yield Fault((key,), f"goes with `loader`, not with `{sources[0]}`. Remove it.")
-    if len(sources) > 1:
-        yield Fault((), f"has two sources, `{sources[0]}` and `{sources[1]}`. Keep exactly one.")
-    elif "loader" in table:
-        for key in filter(table.__contains__, _LEFT_TO_LOADERS):
-            yield Fault((key,), "has no effect on a `loader`, which picks its own rows. Pass it in `options`.")
-    elif "query" in table:
-        for key, clause in _CLAUSE_OF_KEY.items():
-            if key in table:
-                yield Fault((key,), f"goes with `record`, not with `query`. Move it into the query's {clause}.")
-    elif "record" not in table:
-        yield Fault((), 'has no source. Add `record`, such as record = "customer", a SuiteQL `query` or a `loader`.')
+    if mode == "once" and source in ("query", "loader"):
+        yield Fault(("mode",), f'"once" ticks records, and a `{source}` has none. Use `record` or `saved_search`.')
+    elif mode == "once" and "exported_field" not in table:
+        yield Fault(
+            ("exported_field",), 'is missing, and "once" needs a checkbox to tick, such as "custbody_exported".'
+        )

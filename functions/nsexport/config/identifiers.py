@@ -25,8 +25,8 @@ def _record(text: str) -> str:
 
 
 def _column(text: str, info: ValidationInfo) -> str:
-    # A `loader` that was itself refused is not in the data.
-    if info.data.get("loader", True):
+    # A source that was itself refused is not in the data.
+    if info.data.get("loader", True) or info.data.get("saved_search", True):
         return check_label(text.strip().lower())
     if not _IDENTIFIER.fullmatch(text.strip()):
         raise ValueError(

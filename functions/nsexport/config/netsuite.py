@@ -62,5 +62,9 @@ class NetSuite(Section):
         return self.base_url is not None and _is_loopback(urlsplit(self.base_url).hostname or "")
 
     @property
+    def restlet_host(self) -> str:
+        return self.base_url or f"https://{host_label(self.account)}.restlets.api.netsuite.com"
+
+    @property
     def rest_url(self) -> str:
         return (self.base_url or f"https://{host_label(self.account)}.suitetalk.api.netsuite.com") + _REST_PATH

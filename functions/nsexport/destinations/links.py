@@ -1,12 +1,14 @@
 """A record's address."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 from urllib.parse import quote
 
 import orjson
 
 from nsexport.config import Export
+from nsexport.config.families import FAMILIES
 from nsexport.config.links import LINK_FIELD
 from nsexport.config.netsuite import host_label
 from nsexport.model.errors import UsageError
@@ -32,9 +34,12 @@ _PAGES = {
 }
 
 
+@lru_cache(maxsize=256)
 def netsuite_page(account: str, record: str) -> str | None:
     """A template, for the types whose page is known."""
-    page = _PAGES.get(record_type(record).table)
+    # SuiteScript tells apart some types that share a table and a page.
+    family = next((family for family in ("customer", "item") if record in FAMILIES[family]), record)
+    page = _PAGES.get(record_type(family).table)
     if record.startswith("customrecord"):
         page = f"common/custom/custrecordentry.nl?rectype={quote(record, safe='')}&id={{{{id}}}}"
     return page and f"https://{host_label(account)}.app.netsuite.com/app/{page}"

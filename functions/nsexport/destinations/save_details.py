@@ -3,7 +3,6 @@
 import orjson
 
 from nsexport.config import Feed
-from nsexport.config.families import FAMILIES
 from nsexport.destinations.links import fill, netsuite_page
 from nsexport.model.fingerprint import fingerprint
 from nsexport.model.rows import ADDED_TO_SAVES, EventHint, Row
@@ -16,7 +15,7 @@ class SaveDetails:
     def __call__(self, row: Row, hint: EventHint, occasion: str | None) -> bytes:
         """The id is the message's, whichever run publishes it."""
         data = {name: value for name, value in row.items() if name not in ADDED_TO_SAVES}
-        link = self._listener.link or netsuite_page(self._account, _table_type(row["_record_type"]))
+        link = self._listener.link or netsuite_page(self._account, row["_record_type"])
         detail = {
             "id": fingerprint({"id": row["_id"], "part": hint["part"]}) if "part" in hint else row["_id"],
             "name": self._listener.name,
@@ -33,8 +32,3 @@ class SaveDetails:
         if row["_truncated"]:
             detail |= {"data": data or None, "truncated": True}
         return orjson.dumps(detail)
-
-
-def _table_type(record_type: str) -> str:
-    """SuiteScript tells apart some types that share a table and a page."""
-    return next((family for family in ("customer", "item") if record_type in FAMILIES[family]), record_type)

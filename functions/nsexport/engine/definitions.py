@@ -15,7 +15,10 @@ def subject_of(export: Export) -> str:
     """What is read. What was learnt about it holds for as long as this does."""
     options = json.dumps(export.options, sort_keys=True, default=str) if export.options else None
     script = {"loader": export.loader, "partitioner": export.partitioner, "options": options}
-    return fingerprint({"record": export.record, "query": export.query, **script})
+    search = {
+        "search": export.saved_search and [export.saved_search, export.search_type, export.api, export.group_rows]
+    }
+    return fingerprint({"record": export.record, "query": export.query, **script, **search})
 
 
 def lineage_of(export: Export) -> str:
@@ -26,6 +29,7 @@ def lineage_of(export: Export) -> str:
             "mode": export.mode,
             "on": (export.on or ("created", "updated", "deleted")) if export.mode == "delta" else None,
             "where": export.where,
+            "exported_field": export.exported_field,
             "key": export.key,
             "columns": sorted(export.columns) if export.columns else None,
             "date_field": export.date_field,

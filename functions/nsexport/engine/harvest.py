@@ -17,7 +17,7 @@ class Harvest:
     columns: dict[str, Column]
     shaped_columns: dict[str, Column] = field(default_factory=dict)
     files: list[StagedFile] = field(default_factory=list)
-    # Blobs: of events, and of the slices' indexes that hold versions.
+    # Blobs: of events, and of the slices' indexes that hold versions or ticks.
     events: list[str] = field(default_factory=list)
     indexes: list[str] = field(default_factory=list)
     rows_read: int = 0

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from nsexport.engine.leases import Lease
 from nsexport.model.stored import Stored
 
-JobKind = Literal["plan", "read", "commit", "deliver"]
+JobKind = Literal["plan", "read", "commit", "deliver", "tick"]
 
 PLAN_JOB = "1-plan"
 COMMIT_JOB = "3-commit"
@@ -92,6 +92,10 @@ def commit_job() -> Job:
 
 def deliver_job(destination: str) -> Job:
     return Job(id=_DELIVER_JOBS[destination], kind="deliver", partition_info=destination)
+
+
+def tick_job(number: int) -> Job:
+    return Job(id=f"7-tick-{number:03}", kind="tick")
 
 
 def stage_of(job_id: str) -> str:

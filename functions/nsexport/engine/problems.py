@@ -10,6 +10,8 @@ from nsexport.model.items import Items
 from nsexport.model.problems import Problem, Trouble
 
 PROBLEMS_FOLDER = "problems"
+# The subject of a problem that the next run meets again, if it lasts.
+TICK_TO_BE_RETRIED = "tick"
 
 
 def store_problem(runtime: Runtime, export: str, run: str, trouble: Trouble, data: bytes | None = None) -> None:
@@ -39,6 +41,12 @@ def forget_problems(runtime: Runtime, export: str, before: datetime) -> None:
 def forget_rejections(runtime: Runtime, export: str, run: str) -> None:
     for problem in _of_run(runtime, export, run):
         if problem.kind == "row":
+            _forget(runtime, problem)
+
+
+def forget_retried_ticks(runtime: Runtime, export: str, run: str) -> None:
+    for problem in _of_run(runtime, export, run):
+        if (problem.kind, problem.subject) == ("tick", TICK_TO_BE_RETRIED):
             _forget(runtime, problem)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from nsexport.engine.attempt import Attempt
 from nsexport.engine.steps.plan import Plan
-from nsexport.engine.versions import Versions
+from nsexport.engine.versions import Versions, latest_stamp
 from nsexport.model.rows import EVENT, EventHint, Row, stamp_text
 
 
@@ -20,12 +20,12 @@ class RowEvents:
         details = []
         for row in rows:
             hint = self._default | row[EVENT] if EVENT in row else self._default
-            if hint["change"] is not None and (row["_changed_at"] or "") >= self._earliest:
+            if hint["change"] is not None and latest_stamp(row) >= self._earliest:
                 details.append(self._build(row, hint, self._occasion(row)))
         return details
 
     def _occasion(self, row: Row) -> str | None:
         """Where no new stamp sets a version apart, its run must: a record that goes A, B, A would be left at B."""
-        stamp = row["_changed_at"]
+        stamp = row["_changed_at"] and latest_stamp(row)
         has_new_stamp = self._is_delta and stamp and not self._published.get(row["_key"], "").startswith(stamp)
         return None if has_new_stamp else self._run

@@ -13,6 +13,7 @@ from nsexport.model.items import Items
 from nsexport.model.manifest import Destination
 from nsexport.model.ports import WORK_PREFIX, Blobs, Bus, Process, Queue, Table
 from nsexport.model.source import Host, Source
+from nsexport.model.ticks import Checkboxes
 
 Result = TypeVar("Result")
 
@@ -34,6 +35,7 @@ class Runtime:
     source_for: Callable[[Feed, Host], Source]
     detail_builder_for: Callable[[Feed], DetailBuilder]
     destinations: Mapping[str, Destination]
+    checkboxes: Checkboxes
     # Changes when the secret does. Raises UsageError while there is no usable secret.
     credentials_fingerprint: Callable[[], str]
     # For metrics only: a process that dies just as it ends a run never calls it.

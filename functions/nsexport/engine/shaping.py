@@ -29,7 +29,7 @@ def new_name(feed: Feed, name: str) -> str:
 
 
 def renamed_columns(feed: Feed, columns: Iterable[Column]) -> list[Column]:
-    return [column.model_copy(update={"name": new_name(feed, column.name)}) for column in columns]
+    return [column.model_copy(update={"name": new_name(feed, column.name)}) for column in columns if not column.nested]
 
 
 def merge_columns(into: dict[str, Column], columns: Iterable[Column]) -> None:
@@ -64,6 +64,8 @@ class Shaper:
 
     def rename(self, row: Row) -> Row:
         renamed = self._renamed(row)
+        if isinstance(self._feed, Export) and self._feed.group_rows and row["rows"]:
+            renamed[new_name(self._feed, "rows")] = [self._renamed(line) for line in row["rows"]]
         hint = row.get(EVENT, {})
         renamed[EVENT] = hint | {"read_as": row} | ({"data": self._renamed(hint["data"])} if "data" in hint else {})
         return renamed

@@ -17,6 +17,7 @@ from nsexport.model.columns import Column
 from nsexport.model.ports import Blobs
 from nsexport.model.rows import Row
 from nsexport.model.stored import Stored
+from nsexport.model.ticks import Tick
 
 _KEPT_IN_MEMORY = 8 * 2**20
 # Level 6 saves about a fifth of the bytes, and halves the rows a second.
@@ -37,11 +38,13 @@ class SliceIndex(Stored):
     versions: Versions = {}
     # For an export with an index: the published keys whose versions are too old to carry.
     members: list[str] = []
+    ticks: list[Tick] = []
 
     def extend(self, other: "SliceIndex") -> None:
         self.keys += other.keys
         self.versions |= other.versions
         self.members += other.members
+        self.ticks += other.ticks
 
 
 class Slice(BaseModel):
@@ -114,7 +117,7 @@ class SliceWriter:
         index = documents.save(blobs, f"{stem}.index.json", self.index)
         return Slice(
             index=index,
-            has_versions=bool(self.index.versions or self.index.members),
+            has_versions=bool(self.index.versions or self.index.members or self.index.ticks),
             file=file,
             events=events,
             rejections=self._rejections.store(blobs, f"{stem}.rejections.gz"),

@@ -107,7 +107,7 @@ class Notice(BaseModel):
 
 
 class Position(BaseModel):
-    """How far an export is published. Only a commit changes it."""
+    """How far an export is published. Only a commit, and its ticks, change it."""
 
     watermark: datetime | None = None
     # The fingerprints, from `definitions`, of the export that got here.
@@ -124,6 +124,10 @@ class Position(BaseModel):
     carried: str | None = None
     members: str | None = None
     memory: str | None = None
+    revision: str | None = None
+    # Of export-once: the lineage that last ticked, and by share the blob of records that are published and not ticked.
+    ticked_lineage: str | None = None
+    unticked: dict[str, str] = {}
 
 
 class ExportState(Stored):

@@ -1,17 +1,18 @@
 """Removes the work files that nothing needs, and runs and problems older than `keep`. Published files stay."""
 
+from collections.abc import Iterator
 from datetime import timedelta
 from itertools import islice, takewhile
 
 from nsexport.engine.import_log import forget_log
-from nsexport.engine.problems import PROBLEMS_FOLDER, forget_problems, forget_rejections
+from nsexport.engine.problems import PROBLEMS_FOLDER, forget_problems, forget_rejections, forget_retried_ticks
 from nsexport.engine.runtime import Runtime, work_prefix
 from nsexport.engine.state import ExportState, Run
 from nsexport.model.ports import INBOX_FOLDER
 
 _AT_LEAST_EVERY = timedelta(days=1)
 # More than start between two sweeps.
-_REPLACED_RUNS_SEEN = 10
+_EARLIER_RUNS_SEEN = 10
 
 
 def tidy_if_due(runtime: Runtime, state: ExportState) -> None:
@@ -24,6 +25,9 @@ def tidy_if_due(runtime: Runtime, state: ExportState) -> None:
     _delete_work_files(runtime, state, run)
     _forget_old_runs(runtime, run)
     _forget_rows_read_again(runtime, run)
+    if run.mode == "once" and run.status == "succeeded":
+        for earlier in _runs_before(runtime, run):
+            forget_retried_ticks(runtime, run.export, earlier.id)
     forget_problems(runtime, state.name, now - run.policy.keep)
 
     def change(latest: ExportState) -> None:
@@ -36,7 +40,7 @@ def tidy_if_due(runtime: Runtime, state: ExportState) -> None:
 def _delete_work_files(runtime: Runtime, state: ExportState, run: Run) -> None:
     # Safe however stale `state` is: a later run writes under a later id, and builds only on what `state` names.
     prefix = work_prefix(state.name)
-    needed = {state.position.carried, state.position.members, state.position.memory}
+    needed = {state.position.carried, state.position.members, state.position.memory, *state.position.unticked.values()}
 
     def is_spent(key: str) -> bool:
         run_id = key.removeprefix(prefix).partition("/")[0]
@@ -49,9 +53,12 @@ def _delete_work_files(runtime: Runtime, state: ExportState, run: Run) -> None:
 
 def _forget_rows_read_again(runtime: Runtime, latest: Run) -> None:
     """A run with no commit left its rows to the next one, which publishes or rejects them anew."""
-    earlier = islice(runtime.history(latest.export).scan(after=latest.id, descending=True), _REPLACED_RUNS_SEEN)
-    for run in takewhile(lambda run: run.commit is None, earlier):
+    for run in takewhile(lambda run: run.commit is None, _runs_before(runtime, latest)):
         forget_rejections(runtime, run.export, run.id)
+
+
+def _runs_before(runtime: Runtime, latest: Run) -> Iterator[Run]:
+    return islice(runtime.history(latest.export).scan(after=latest.id, descending=True), _EARLIER_RUNS_SEEN)
 
 
 def _forget_old_runs(runtime: Runtime, latest: Run) -> None:

@@ -46,21 +46,30 @@ def load_published(blobs: Blobs, carried: str | None, members: str | None) -> Pu
     )
 
 
+def latest_stamp(row: Row) -> str:
+    stamp: str = (EVENT in row and row[EVENT].get("stamped_by")) or row["_changed_at"] or ""
+    return stamp
+
+
 def sift(rows: Iterable[Row], published: Published, carry_from: str) -> tuple[list[Row], Versions]:
     """The rows that are not yet published, and the versions that the next run must know. Settles their event hints."""
     fresh: list[Row] = []
     met: Versions = {}
     known = published.versions
     for row in rows:
-        key, stamp = row["_key"], row["_changed_at"] or ""
+        key, stamp = row["_key"], latest_stamp(row)
         if EVENT in row and not _settle(row[EVENT], published.standing(key)):
             continue
         if stamp >= carry_from or key in known or row["_op"] == "delete":
             version = f"{stamp} {_content(row)}"
-            if known.get(key) == version:
+            before = known.get(key)
+            # A mere bound on a stamp moves with each run, and tells nothing of the version.
+            if before and stamp and not row["_changed_at"]:
+                before, met[key] = f"{stamp} {before.partition(' ')[2]}", version
+            if before == version:
                 continue
-            if known.get(key) == version + _EARLIER:
-                row[EVENT] = EventHint(change=None)
+            if before == version + _EARLIER:
+                row[EVENT] = row.get(EVENT, {}) | EventHint(change=None)
             met[key] = version
         fresh.append(row)
     return fresh, met
@@ -72,7 +81,7 @@ def withdrawal(dropped: Row, key: Iterable[str], published: Published, met: Vers
     if published.standing(dropped["_key"]) is not Standing.CURRENT:
         return None
     met[dropped["_key"]] = f"{dropped['_changed_at'] or ''} {_LEFT}"
-    kept = {name: dropped[name] for name in (*key, "_key", "_changed_at")}
+    kept = {name: value for name, value in dropped.items() if name.lower() in (*key, "_key", "_changed_at")}
     return dict.fromkeys(dropped) | kept | {"_op": "delete", EVENT: EventHint(change=None)}
 
 
@@ -110,7 +119,9 @@ def _settle(hint: EventHint, standing: Standing | None) -> bool:
 def _content(row: Row) -> str:
     if row["_op"] == "delete":
         return _DELETED if EVENT not in row or row[EVENT]["change"] else _LEFT
-    return fingerprint(row | {EVENT: None} if EVENT in row else row)
+    if EVENT not in row:
+        return fingerprint(row)
+    return row[EVENT].get("content") or fingerprint(row | {EVENT: None})
 
 
 def _standing_of(version: str) -> Standing | None:

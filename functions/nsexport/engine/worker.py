@@ -18,6 +18,7 @@ from nsexport.engine.steps.commit import commit
 from nsexport.engine.steps.deliver import deliver
 from nsexport.engine.steps.plan import plan
 from nsexport.engine.steps.read import read
+from nsexport.engine.steps.tick import tick
 from nsexport.model.errors import (
     LoginRefusedError,
     NsexportError,
@@ -31,8 +32,14 @@ from nsexport.model.source import OutOfTurn
 
 logger = logging.getLogger(__name__)
 
-_STEPS: dict[JobKind, Callable[[Attempt], None]] = {"plan": plan, "read": read, "commit": commit, "deliver": deliver}
-_CALLS_NETSUITE = ("plan", "read")
+_STEPS: dict[JobKind, Callable[[Attempt], None]] = {
+    "plan": plan,
+    "read": read,
+    "commit": commit,
+    "deliver": deliver,
+    "tick": tick,
+}
+_CALLS_NETSUITE = ("plan", "read", "tick")
 _ASK_FOR_SLOT_AGAIN = timedelta(seconds=0.5)
 _AFTER_THROTTLING = timedelta(seconds=3)
 # One with no checkpoints may need nearly all of an invocation.
@@ -116,7 +123,10 @@ def _try_step(attempt: Attempt, login: logins.Login | None = None) -> Exception 
 def _try_login(attempt: Attempt) -> None:
     # Checked again, as the last holder of the one slot may have been refused meanwhile.
     login = logins.check_login(attempt.runtime)
-    attempt.runtime.source_for(attempt.export, attempt).moment()
+    if attempt.job.kind == "tick":
+        attempt.runtime.checkboxes.log_in()
+    else:
+        attempt.runtime.source_for(attempt.export, attempt).moment()
     logins.note_accepted(attempt.runtime, login)
 
 

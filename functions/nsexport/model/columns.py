@@ -1,7 +1,7 @@
 import re
 from typing import Literal, cast, get_args
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 Kind = Literal["text", "integer", "decimal", "boolean", "date", "timestamp", "json"]
 
@@ -17,6 +17,10 @@ class Column(BaseModel):
     type: str = "text"
     # False when nothing gave a type, so that the values are NetSuite's text as it came.
     type_known: bool = True
+    # Which of a saved search's columns it is.
+    origin: str | None = Field(default=None, exclude_if=lambda origin: origin is None)
+    # It lies inside the `rows` of a grouped record.
+    nested: bool = Field(default=False, exclude_if=lambda nested: not nested)
 
     @property
     def kind(self) -> Kind:

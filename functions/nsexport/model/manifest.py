@@ -50,6 +50,8 @@ class Commit(Stored):
     staged: list[str]
     # Work files of gzipped JSON Lines, with an event's detail on each line.
     events: list[str] = []
+    # Work files: for each job that ticks, its share.
+    ticks: list[str] = []
     keep_retry_data: bool = True
     receipt: Any = None
 

@@ -25,7 +25,7 @@ class Trouble(BaseModel):
 
     # The same each time that one run meets it.
     id: str
-    kind: Literal["event", "row"]
+    kind: Literal["event", "row", "tick"]
     # With the remedy, and with no record data.
     cause: str
     # For an event, its detail type.

@@ -32,6 +32,11 @@ class EventHint(TypedDict):
     # The row as it was read, where `rename` or `transform` has changed it, and which of the record's rows this is.
     read_as: NotRequired[Row]
     part: NotRequired[int]
+    # Where a key has several rows: this one's place among them, and a hash of them all.
+    line: NotRequired[int]
+    content: NotRequired[str]
+    # The latest that the true stamp can be, where `_changed_at` is cut or unknown.
+    stamped_by: NotRequired[str]
 
 
 def check_label(label: object) -> str:

@@ -92,6 +92,8 @@ class Moment:
 
     now: datetime
     zone: str | None
+    # Of a source that is defined in NetSuite. When it changes, a delta starts again with a full load.
+    revision: str | None = None
 
 
 class Memory(BaseModel):

@@ -24,7 +24,7 @@ _ACCESS_TOKEN = re.compile(r"[!-~]+")
 _LIFETIME_SECONDS = re.compile(r"[0-9]{1,9}")
 
 
-class _Lockout:
+class Lockout:
     def __init__(self, clock: Clock, remedy: str) -> None:
         self._clock = clock
         self._remedy = remedy
@@ -35,11 +35,11 @@ class _Lockout:
         if self._until and self._clock.now() < self._until:
             raise LoginRefusedError(self._message)
 
-    def begin(self, reply: Reply) -> NoReturn:
+    def begin(self, said: Complaint) -> NoReturn:
         self._until = self._clock.now() + LOCKOUT
         self._message = (
             f"NetSuite refused the login. Check netsuite.account, this machine's clock, {self._remedy}; "
-            f"NetSuite's Login Audit Trail gives the cause. {Complaint.of(reply)}"
+            f"NetSuite's Login Audit Trail gives the cause. {said}"
         )
         raise LoginRefusedError(self._message)
 
@@ -50,7 +50,7 @@ class TbaLogin:
         self._account = account
         self._transport = transport
         self._clock = clock
-        self._lockout = _Lockout(clock, 'the four credentials, and that the role has "Log in using Access Tokens"')
+        self._lockout = Lockout(clock, 'the four credentials, and that the role has "Log in using Access Tokens"')
         self._first_request = threading.Lock()
         self._tried = False
 
@@ -67,7 +67,7 @@ class TbaLogin:
         header = tba_header(self._credentials, self._account, request, self._clock.now(), secrets.token_hex(10))
         reply = self._transport.send(request.with_header("Authorization", header))
         if _is_unauthorized(reply):
-            self._lockout.begin(reply)
+            self._lockout.begin(Complaint.of(reply))
         return reply
 
 
@@ -96,14 +96,23 @@ class _Token:
 
 
 class OAuth2Login:
-    def __init__(self, credentials: OAuth2Credentials, rest_url: str, transport: Transport, clock: Clock) -> None:
+    def __init__(
+        self,
+        credentials: OAuth2Credentials,
+        rest_url: str,
+        transport: Transport,
+        clock: Clock,
+        scope: str = "rest_webservices",
+    ) -> None:
         self._credentials = credentials
+        self._scope = scope
         self._token_url = f"{rest_url}/auth/oauth2/v1/token"
         self._transport = transport
         self._clock = clock
-        self._lockout = _Lockout(
+        self._lockout = Lockout(
             clock,
             "the client id, that the certificate is unexpired and mapped to the integration and role, "
+            f"that the integration has the scope {scope}, "
             'and that the role has "Log in using OAuth 2.0 Access Tokens"',
         )
         self._fetching = threading.Lock()
@@ -117,7 +126,7 @@ class OAuth2Login:
             token = self._usable_token(rejected=token)
             reply = self._transport.send(request.with_header("Authorization", token.header))
         if _is_unauthorized(reply):
-            self._lockout.begin(reply)
+            self._lockout.begin(Complaint.of(reply))
         return reply
 
     def _usable_token(self, rejected: _Token | None = None) -> _Token:
@@ -144,7 +153,7 @@ class OAuth2Login:
                 raise PassingError(f"NetSuite failed to issue a token. Try again later. {Complaint.of(reply)}")
             raise failure
         if reply.status != 200:
-            self._lockout.begin(reply)
+            self._lockout.begin(Complaint.of(reply))
         document = reply.document or {}
         # expires_in comes as a number or as a string.
         value, lifetime = document.get("access_token"), str(document.get("expires_in"))
@@ -159,7 +168,7 @@ class OAuth2Login:
         claims = {
             "iss": credentials.client_id,
             "aud": self._token_url,
-            "scope": ["rest_webservices"],
+            "scope": [self._scope],
             "iat": now,
             "exp": now + ASSERTION_LIFETIME,
             "jti": secrets.token_hex(16),
@@ -168,4 +177,7 @@ class OAuth2Login:
 
 
 def _is_unauthorized(reply: Reply) -> bool:
-    return reply.status == 401 and passing_failure(reply) is None
+    if reply.status == 401:
+        return passing_failure(reply) is None
+    # A RESTlet may refuse a login under another status.
+    return reply.status in (400, 403) and Complaint.of(reply).code.startswith("INVALID_LOGIN")

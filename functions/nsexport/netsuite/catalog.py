@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from nsexport.config.record_types import CUSTOM_TRANSACTIONS, ITEM_TYPES, TRANSACTIONS
 
 
-def _types(**names_by_type: str) -> dict[str, str]:
+def types_by_name(**names_by_type: str) -> dict[str, str]:
     return {name: type_ for type_, names in names_by_type.items() for name in names.split()}
 
 
@@ -25,24 +25,26 @@ class RecordType:
     column_types: Mapping[str, str] = field(default_factory=dict)
 
 
-_ENTITY_COLUMNS = _types(
+_ENTITY_COLUMNS = types_by_name(
     integer="id subsidiary",
     text="entityid externalid email phone comments",
     boolean="isinactive",
     timestamp="datecreated lastmodifieddate",
 )
-_COMPANY_COLUMNS = _types(integer="currency terms", text="companyname", boolean="isperson", decimal="creditlimit")
-_PERSON_COLUMNS = _types(text="firstname lastname")
+_COMPANY_COLUMNS = types_by_name(
+    integer="currency terms", text="companyname", boolean="isperson", decimal="creditlimit"
+)
+_PERSON_COLUMNS = types_by_name(text="firstname lastname")
 ENTITIES = {
-    "customer": _COMPANY_COLUMNS | _PERSON_COLUMNS | _types(integer="parent salesrep", date="startdate enddate"),
+    "customer": _COMPANY_COLUMNS | _PERSON_COLUMNS | types_by_name(integer="parent salesrep", date="startdate enddate"),
     "vendor": _COMPANY_COLUMNS,
-    "employee": _PERSON_COLUMNS | _types(integer="supervisor department", date="hiredate releasedate birthdate"),
-    "contact": _PERSON_COLUMNS | _types(integer="company"),
-    "job": _types(integer="parent", text="companyname", date="startdate enddate"),
-    "partner": _types(integer="parent", text="companyname", boolean="isperson"),
+    "employee": _PERSON_COLUMNS | types_by_name(integer="supervisor department", date="hiredate releasedate birthdate"),
+    "contact": _PERSON_COLUMNS | types_by_name(integer="company"),
+    "job": types_by_name(integer="parent", text="companyname", date="startdate enddate"),
+    "partner": types_by_name(integer="parent", text="companyname", boolean="isperson"),
     "entity": {},
 }
-_TRANSACTION_COLUMNS = _types(
+_TRANSACTION_COLUMNS = types_by_name(
     integer="id entity currency postingperiod employee terms createdby lastmodifiedby daysopen",
     text="tranid transactionnumber externalid type recordtype status memo otherrefnum",
     boolean="posting voided",
@@ -50,15 +52,15 @@ _TRANSACTION_COLUMNS = _types(
     date="trandate duedate closedate shipdate actualshipdate startdate enddate reversaldate",
     timestamp="createddate lastmodifieddate",
 )
-_ITEM_COLUMNS = _types(
+_ITEM_COLUMNS = types_by_name(
     integer="id parent department location class incomeaccount expenseaccount assetaccount",
     text="itemid itemtype subtype displayname fullname description upccode externalid",
     boolean="isinactive isonline",
     decimal="cost averagecost lastpurchaseprice weight totalquantityonhand totalvalue",
     timestamp="createddate lastmodifieddate",
 )
-_CUSTOM_COLUMNS = _types(integer="id owner", text="name", boolean="isinactive", timestamp="created lastmodified")
-_SETUP_COLUMNS = _types(
+_CUSTOM_COLUMNS = types_by_name(integer="id owner", text="name", boolean="isinactive", timestamp="created lastmodified")
+_SETUP_COLUMNS = types_by_name(
     integer="id parent",
     text="name fullname acctnumber accttype periodname symbol",
     boolean="isinactive issummary iselimination closed isadjust isquarter isyear isposting",
@@ -66,7 +68,7 @@ _SETUP_COLUMNS = _types(
     date="startdate enddate",
     timestamp="lastmodifieddate",
 )
-_LINE_COLUMNS = _types(
+_LINE_COLUMNS = types_by_name(
     integer="id uniquekey transaction transactionline accountingbook account item entity subsidiary createdfrom",
     boolean="mainline taxline posting",
     decimal="quantity rate foreignamount netamount amount debit credit exchangerate",

@@ -3,6 +3,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any, TypeVar
+from xml.etree.ElementTree import Element
 
 import orjson
 import requests
@@ -11,14 +12,16 @@ from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_expo
 from nsexport.model.clock import Clock
 from nsexport.model.errors import PassingError, RequestAbandonedError, ThrottledError, UsageError
 from nsexport.netsuite.auth import OAuth2Login, TbaLogin
-from nsexport.netsuite.credentials import Credentials, OAuth2Credentials
-from nsexport.netsuite.failures import demanded_language, passing_failure, refusal
+from nsexport.netsuite.credentials import TBA_KEYS, Credentials, OAuth2Credentials
+from nsexport.netsuite.failures import demanded_language, passing_failure, refusal, refusal_to_write
+from nsexport.netsuite.soap import ENDPOINT, Soap
 from nsexport.netsuite.transport import Reply, Request, Transport
 
 ATTEMPTS = 5
 # Doubled each time, with as much again of jitter: 4.75 seconds in all at most.
 FIRST_WAIT_SECONDS = 0.25
 
+_RESTLET = "/app/site/hosting/restlet.nl?script=customscript_nsexport_search&deploy=customdeploy_nsexport_search"
 _RECORD_TYPE = re.compile(r"\w+", re.ASCII)
 
 Result = TypeVar("Result")
@@ -32,7 +35,7 @@ class Page:
 
 
 class NetSuite:
-    """NetSuite's REST web services. Threads share one; each call has one request in flight at a time."""
+    """NetSuite's three APIs. Threads share one; each call has one request in flight at a time."""
 
     def __init__(
         self,
@@ -40,6 +43,7 @@ class NetSuite:
         rest_url: str,
         account: str,
         credentials: Credentials,
+        restlet_host: str | None = None,
         clock: Clock,
         session: requests.Session | None = None,
         timeout: float = 300,
@@ -47,10 +51,19 @@ class NetSuite:
         self._rest_url = rest_url
         self._clock = clock
         transport = Transport(rest_url, session, timeout)
-        self._login = (
-            OAuth2Login(credentials, rest_url, transport, clock)
-            if isinstance(credentials, OAuth2Credentials)
-            else TbaLogin(credentials, account, transport, clock)
+        host = rest_url.removesuffix("/services/rest")
+        self._restlet_url = f"{restlet_host or host}{_RESTLET}"
+        self._login: OAuth2Login | TbaLogin
+        self._restlet_login: OAuth2Login | TbaLogin
+        if isinstance(credentials, OAuth2Credentials):
+            # A token for each scope, so that an integration needs only those that its exports use.
+            self._login = OAuth2Login(credentials, rest_url, transport, clock)
+            self._restlet_login = OAuth2Login(credentials, rest_url, transport, clock, "restlets")
+        else:
+            self._login = self._restlet_login = TbaLogin(credentials, account, transport, clock)
+        tba = credentials.tba if isinstance(credentials, OAuth2Credentials) else credentials
+        self._soap = (
+            None if tba is None else Soap(f"{host}/services/NetSuitePort_{ENDPOINT}", account, tba, transport, clock)
         )
         # By API, so that what the Record API demands cannot change the labels that SuiteQL returns in mid-run.
         self._languages: dict[str, str] = {}
@@ -67,18 +80,38 @@ class NetSuite:
 
     def record_schema(self, record_type: str) -> dict[str, dict[str, Any]]:
         """The record type's fields, as the Record API names and describes them."""
-        if not _RECORD_TYPE.fullmatch(record_type):
-            raise UsageError(f"{record_type!r} is not a record type. Use its id, of letters, digits and underscores.")
-        url = f"{self._rest_url}/record/v1/metadata-catalog/{record_type}"
+        url = f"{self._rest_url}/record/v1/metadata-catalog/{_checked(record_type)}"
         return self._call("record", Request("GET", url, {"Accept": "application/schema+json"}), _properties)
 
-    def _call(self, api: str, request: Request, parse: Callable[[dict[str, Any]], Result]) -> Result:
-        def attempt() -> Result:
-            reply = self._send_in_company_language(api, request)
-            if reply.status == 200 and reply.document is not None:
-                return parse(reply.document)
-            raise passing_failure(reply) or refusal(reply)
+    def tick(self, record_type: str, record_id: int, checkbox: str) -> None:
+        """The only write that nsexport makes."""
+        # Without this, a field that the record lacks only draws a warning.
+        headers = {"Content-Type": "application/json", "X-NetSuite-PropertyNameValidation": "error"}
+        url = f"{self._rest_url}/record/v1/{_checked(record_type)}/{record_id:d}"
+        request = Request("PATCH", url, headers, orjson.dumps({checkbox: True}))
 
+        def attempt() -> None:
+            if (reply := self._send_in_company_language("record", request)).status != 204:
+                raise passing_failure(reply) or refusal_to_write(reply)
+
+        self._retrying(attempt)
+
+    def restlet(self, document: dict[str, Any]) -> dict[str, Any]:
+        request = Request("POST", self._restlet_url, {"Content-Type": "application/json"}, orjson.dumps(document))
+        return self._retrying(lambda: _document(self._restlet_login.send(request)))
+
+    def soap(self, operation: Element, *headers: Element) -> Element:
+        if (soap := self._soap) is None:
+            raise UsageError(
+                f"SOAP takes only token-based authentication. Add {', '.join(TBA_KEYS)} to the credentials, "
+                'or use api = "restlet".'
+            )
+        return self._retrying(lambda: soap.send(operation, headers))
+
+    def _call(self, api: str, request: Request, parse: Callable[[dict[str, Any]], Result]) -> Result:
+        return self._retrying(lambda: parse(_document(self._send_in_company_language(api, request))))
+
+    def _retrying(self, attempt: Callable[[], Result]) -> Result:
         return Retrying(
             retry=retry_if_exception(_is_worth_retrying),
             stop=stop_after_attempt(ATTEMPTS),
@@ -95,6 +128,18 @@ class NetSuite:
             return reply
         self._languages[api] = demanded
         return self._login.send(request.with_header("Accept-Language", demanded))
+
+
+def _checked(record_type: str) -> str:
+    if not _RECORD_TYPE.fullmatch(record_type):
+        raise UsageError(f"{record_type!r} is not a record type. Use its id, of letters, digits and underscores.")
+    return record_type
+
+
+def _document(reply: Reply) -> dict[str, Any]:
+    if reply.status == 200 and reply.document is not None:
+        return reply.document
+    raise passing_failure(reply) or refusal(reply)
 
 
 def _is_worth_retrying(error: BaseException) -> bool:

@@ -32,6 +32,8 @@ class OAuth2Credentials:
     private_key: RSAPrivateKey | EllipticCurvePrivateKey = field(repr=False)
     algorithm: str
     fingerprint: str
+    # For SOAP, which takes no other.
+    tba: TbaCredentials | None = None
 
 
 @dataclass(frozen=True)
@@ -56,10 +58,13 @@ def parse_credentials(text: str, origin: str) -> Credentials:
     if not values:
         raise UsageError(f"{origin} holds no credentials. {_SHAPE}")
     fingerprint = hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()
-    if "private_key" not in values:
-        return TbaCredentials(**values, fingerprint=fingerprint)
+    tba = None
+    if "token_id" in values:
+        tba = TbaCredentials(**{key: values[key] for key in TBA_KEYS}, fingerprint=fingerprint)
+        if "private_key" not in values:
+            return tba
     private_key, algorithm = _signing_key(values["private_key"], origin)
-    return OAuth2Credentials(values["client_id"], values["certificate_id"], private_key, algorithm, fingerprint)
+    return OAuth2Credentials(values["client_id"], values["certificate_id"], private_key, algorithm, fingerprint, tba)
 
 
 def tidy_credentials(text: str, origin: str) -> str:

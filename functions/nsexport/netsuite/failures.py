@@ -15,6 +15,7 @@ _MAINTENANCE_CODE = "ACCT_TEMP_UNAVAILABLE"
 _QUOTED_LANGUAGE = re.compile(r"(?<!\w)['\"]([a-z]{2,3}(?:[-_][A-Za-z0-9]{2,8}){0,2})['\"]", re.ASCII)
 _UNKNOWN_COLUMN = re.compile(r"(?:Unknown identifier|Field) '([^']{1,100})'")
 _UNKNOWN_TABLE = re.compile(r"Record '(\w{1,100})' was not found|Invalid search type: (\w{1,100})")
+_CODE_OF_ERROR = re.compile(rb'\s*\{\s*"error"\s*:\s*\{\s*"code"\s*:\s*"(\w{1,80})"')
 _TABLE_PERMISSIONS = {
     "transaction": '"Find Transaction" and View on each transaction type',
     "item": '"Items" (View)',
@@ -39,15 +40,15 @@ class Complaint:
 
     @classmethod
     def of(cls, reply: Reply) -> "Complaint":
-        entries = _entries(reply.document or {})
+        entries = _entries(reply.document or _salvaged(reply.body))
         codes = (entry.get("o:errorCode") or entry.get("code") for entry in entries)
         details = (entry.get("detail") or entry.get("message") or "" for entry in entries)
         return cls(
             status=reply.status,
-            code=_printable(next(filter(None, codes), ""), LONGEST_CODE),
-            detail=_printable(" ".join(map(str, details)), LONGEST_DETAIL),
-            header=_printable(entries[0].get("o:errorHeader", ""), LONGEST_CODE),
-            operation_id=_printable(reply.headers.get("X-N-OperationId", ""), LONGEST_CODE),
+            code=printable(next(filter(None, codes), ""), LONGEST_CODE),
+            detail=printable(" ".join(map(str, details)), LONGEST_DETAIL),
+            header=printable(entries[0].get("o:errorHeader", ""), LONGEST_CODE),
+            operation_id=printable(reply.headers.get("X-N-OperationId", ""), LONGEST_CODE),
         )
 
     def __str__(self) -> str:
@@ -74,7 +75,7 @@ def passing_failure(reply: Reply) -> NsexportError | None:
     if said.status >= 500 or said.code == _MAINTENANCE_CODE:
         return PassingError(f"NetSuite is unavailable. Try again later. {said}")
     # Repeating a refused login would lock the user, so a 401 counts as one whatever its body.
-    if said.status < 400 or (reply.document is None and said.status != 401):
+    if said.status < 400 or (reply.document is None and not said.code and said.status != 401):
         return PassingError(
             "The reply is a redirect, is cut off or is not JSON, as during maintenance. "
             f"If this lasts, check netsuite.account and netsuite.base_url. {said}"
@@ -85,6 +86,14 @@ def passing_failure(reply: Reply) -> NsexportError | None:
 def refusal(reply: Reply) -> RefusedError:
     said = Complaint.of(reply)
     return RefusedError(f"{_remedy(said)} {said}", status=said.status, code=said.code, detail=said.detail)
+
+
+def refusal_to_write(reply: Reply) -> RefusedError:
+    said = Complaint.of(reply)
+    remedy = "Check that the record's period is open, and that the role may edit the record and the field."
+    if said.status == 404:
+        remedy = "NetSuite has no such record, so it may have been deleted."
+    return RefusedError(f"{remedy} {said}", status=said.status, code=said.code, detail=said.detail)
 
 
 def demanded_language(reply: Reply) -> str | None:
@@ -130,6 +139,12 @@ def _entries(document: dict[str, Any]) -> list[dict[str, Any]]:
     return [{"code": error, "detail": document.get("error_description")} if error else document]
 
 
-def _printable(text: object, longest: int) -> str:
+def _salvaged(body: bytes) -> dict[str, Any]:
+    """A RESTlet's uncaught error can have its quotes escaped twice, and then is no JSON."""
+    found = _CODE_OF_ERROR.match(body)
+    return {"code": found[1].decode()} if found else {}
+
+
+def printable(text: object, longest: int) -> str:
     visible = "".join(filter(str.isprintable, " ".join(str(text).split())))
     return visible if len(visible) <= longest else f"{visible[:longest]}..."

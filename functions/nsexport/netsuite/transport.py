@@ -20,7 +20,7 @@ CONNECT_SECONDS = 5
 
 @dataclass(frozen=True)
 class Request:
-    method: Literal["GET", "POST"]
+    method: Literal["GET", "POST", "PATCH"]
     url: str
     headers: Mapping[str, str] = field(repr=False)
     body: bytes | None = field(default=None, repr=False)
@@ -35,6 +35,7 @@ class Reply:
     headers: Mapping[str, str] = field(repr=False)
     # None unless the body is a whole JSON object.
     document: dict[str, Any] | None = field(repr=False)
+    body: bytes = field(default=b"", repr=False)
 
 
 class Transport:
@@ -54,7 +55,7 @@ class Transport:
         timeouts = (min(CONNECT_SECONDS, self._timeout), self._timeout)
         try:
             response = self._session.send(prepared, allow_redirects=False, timeout=timeouts, **self._settings)
-            return Reply(response.status_code, response.headers, _json_object(response.content))
+            return Reply(response.status_code, response.headers, _json_object(response.content), response.content)
         except requests.RequestException as error:
             raise self._failure(error) from error
 

@@ -8,6 +8,7 @@ from nsexport.config.schedule import next_triggers
 from nsexport.destinations.links import check_link
 from nsexport.engine.feeds import feeds_of, table_of
 from nsexport.model.errors import UsageError
+from nsexport.sources.search.settings import check_search
 from nsexport.sources.subjects import subject_for
 from nsexport.usercode.functions import check_function, check_neighbours
 
@@ -48,6 +49,9 @@ def check_feed(config: Config, feed: Feed) -> list[str]:
         check_neighbours(config.folder, [name for one in feeds_of(config).values() for name in one.functions.values()])
     if not isinstance(feed, Export) or feed.loader:
         return []
+    if feed.saved_search:
+        check_search(feed)
+        return []
     subject = subject_for(feed)
     check_link(feed)
     if feed.columns and (unknown := feed.rename.keys() - {*feed.columns, *subject.relation.key}):
@@ -76,7 +80,7 @@ def check_config(config: Config, now: datetime) -> CheckReport:
     exports = [
         CheckedExport(
             name=export.name,
-            source=export.record or export.loader or "query",
+            source=export.record or export.saved_search or export.loader or "query",
             mode=export.mode,
             schedule=export.schedule,
             timezone=export.timezone,

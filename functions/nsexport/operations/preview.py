@@ -8,6 +8,7 @@ import orjson
 from pydantic import BaseModel
 
 from nsexport.config import Export, Feed
+from nsexport.config.export import Sampled
 from nsexport.engine.borrowing import in_slot
 from nsexport.engine.feeds import feed_named
 from nsexport.engine.runtime import Runtime
@@ -109,7 +110,10 @@ def _read(runtime: Runtime, feed: Feed, host: _Host, sample: _Sample) -> None:
     window = Window(full=True)
     if isinstance(feed, Export):
         limit = min(feed.limit, _RECORDS) if feed.mode == "limit" and not feed.loader else _RECORDS
-        window.start, feed = feed.starts_at, feed.model_copy(update={"mode": "limit", "limit": limit})
+        window.start, feed = (
+            feed.starts_at,
+            Sampled.of(feed, limit),
+        )
     source = runtime.source_for(feed, host)
     planned = source.plan(window, None, Memory(), source.moment().now)
     sample.columns.update({column.name: column for column in planned.reading.columns})

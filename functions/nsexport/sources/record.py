@@ -6,6 +6,7 @@ from nsexport.netsuite import sql
 from nsexport.netsuite.catalog import record_type
 from nsexport.netsuite.client import NetSuite
 from nsexport.netsuite.metadata import Types, custom_field_types, schema_types
+from nsexport.sources.once import check_once_of_record
 from nsexport.sources.suiteql.knowledge import Knowledge, merge_types
 from nsexport.sources.suiteql.probes import sampled_names, selectable_among, try_selecting
 from nsexport.sources.suiteql.relation import Relation
@@ -16,6 +17,8 @@ class RecordSubject:
     def __init__(self, export: Export, record: str) -> None:
         self._export = export
         self._type = type_ = record_type(record)
+        if export.exported_field:
+            check_once_of_record(export, record)
         self.tracking = tracking = tracking_for(export, type_)
         stamp = type_.created if tracking.new_by == "window" else type_.modified
         stamps = export.date_field or ((stamp,) if stamp else ())
@@ -34,7 +37,7 @@ class RecordSubject:
             stamps=stamps,
             created=type_.created if tracking.new_by == "stamp" and "events" in export.to else None,
             scope=(f"{type_.table}.{type_.member[0]} = {sql.quoted(type_.member[1])}",) if type_.member else (),
-            where=export.where,
+            where=_where(export, type_.table),
             named_tables=_tables_in(export.where or ""),
         )
 
@@ -108,6 +111,13 @@ class RecordSubject:
                 f"NetSuite has no column {created!r} in {self.relation.table!r} for this role, so new records cannot "
                 'be told from edited ones. Take "created" out of `on`: on = ["updated", "deleted"].'
             )
+
+
+def _where(export: Export, table: str) -> str | None:
+    if export.exported_field is None:
+        return export.where
+    unticked = f"NVL({table}.{export.exported_field}, 'F') = 'F'"
+    return f"({export.where}) AND {unticked}" if export.where else unticked
 
 
 def _tables_in(condition: str) -> tuple[str, ...]:

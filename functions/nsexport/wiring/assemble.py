@@ -7,6 +7,7 @@ from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 from nsexport.config import Config, Export, Feed
+from nsexport.destinations.checkboxes import RecordApiCheckboxes
 from nsexport.destinations.events import Events
 from nsexport.destinations.files import Files
 from nsexport.destinations.record_details import RecordDetails
@@ -20,7 +21,10 @@ from nsexport.netsuite.client import NetSuite
 from nsexport.netsuite.credentials import Credentials, parse_credentials
 from nsexport.sources.inbox import Inbox
 from nsexport.sources.loader.source import LoaderSource
+from nsexport.sources.once import OnceSource
 from nsexport.sources.saves import InboxClearing, SavesSource
+from nsexport.sources.search.settings import searches_for
+from nsexport.sources.search.source import SearchSource
 from nsexport.sources.subjects import subject_for
 from nsexport.sources.suiteql.source import SuiteQLSource
 
@@ -54,10 +58,26 @@ class Connection:
             if self._current is None or self._current[0] != secret:
                 credentials, settings = parse_credentials(secret, self._origin), self._config.netsuite
                 client = NetSuite(
-                    rest_url=settings.rest_url, account=settings.account, credentials=credentials, clock=self._clock
+                    rest_url=settings.rest_url,
+                    restlet_host=settings.restlet_host,
+                    account=settings.account,
+                    credentials=credentials,
+                    clock=self._clock,
                 )
                 self._current = (secret, credentials, client)
             return self._current
+
+
+def _netsuite_source(netsuite: NetSuite, export: Export, concurrency: int, surroundings: Surroundings) -> Source:
+    source: Source
+    if export.saved_search:
+        searches = searches_for(netsuite, export, export.saved_search)
+        source = SearchSource(searches, export, concurrency, surroundings.new_executor)
+    else:
+        source = SuiteQLSource(netsuite, export, subject_for(export), concurrency, surroundings.new_executor)
+    if export.exported_field:
+        return OnceSource(source, netsuite, export.exported_field, export.record or export.search_type)
+    return source
 
 
 def assemble(
@@ -88,9 +108,7 @@ def assemble(
             return LoaderSource(
                 export, export.loader, config.folder, host, clock, connection.client, read_loader_secret
             )
-        return SuiteQLSource(
-            connection.client(), export, subject_for(export), config.netsuite.concurrency, surroundings.new_executor
-        )
+        return _netsuite_source(connection.client(), export, config.netsuite.concurrency, surroundings)
 
     return Runtime(
         config=config,
@@ -109,5 +127,6 @@ def assemble(
             "events": Events(blobs, bus),
             "inbox": InboxClearing(inbox_of, surroundings.clock, surroundings.new_executor),
         },
+        checkboxes=RecordApiCheckboxes(config.netsuite.account, connection.client),
         credentials_fingerprint=connection.fingerprint,
     )

@@ -3,6 +3,7 @@ from nsexport.engine.attempt import Attempt, LeaseLost
 from nsexport.engine.definitions import lineage_of, subject_of
 from nsexport.engine.harvest import Harvest, gather
 from nsexport.engine.members import Standing
+from nsexport.engine.once import check_first_run, load_ticks
 from nsexport.engine.rejections import too_many_rejected
 from nsexport.engine.shaping import new_name, renamed_columns
 from nsexport.engine.slices import SliceIndex
@@ -12,6 +13,10 @@ from nsexport.engine.versions import Carried, load_published, standings, still_i
 from nsexport.model import documents
 from nsexport.model.errors import SpoiltRunError
 from nsexport.model.manifest import Commit, DataFile, Manifest, data_path
+from nsexport.model.ticks import Ticks
+
+# Their runs say nothing about how far the source is published.
+_PARTIAL_MODES = ("limit", "once")
 
 
 def commit(attempt: Attempt) -> None:
@@ -27,6 +32,7 @@ def commit(attempt: Attempt) -> None:
         manifest=manifest,
         staged=[file.key for file in harvest.files],
         events=harvest.events,
+        ticks=_share_ticks(attempt, export, plan, harvest),
         keep_retry_data=export.keep_retry_data,
         receipt=plan.reading.receipt,
     )
@@ -50,8 +56,11 @@ def commit(attempt: Attempt) -> None:
         position = state.position
         position.had_rows = position.had_rows or (plan.shows_rows and not export.loader)
         position.subject, position.memory = subject_of(export), memory_key
-        # A sample says nothing about how far the source is published.
-        if export.mode != "limit":
+        if export.mode == "once":
+            position.ticked_lineage = lineage_of(export)
+            position.unticked = {str(share): key for share, key in enumerate(result.ticks, 1)}
+        if export.mode not in _PARTIAL_MODES:
+            position.revision = plan.revision
             position.watermark, position.lineage = plan.watermark, lineage_of(export)
             position.has_published = manifest.rows > 0 or (position.has_published and not manifest.full_load)
             position.carried, position.members = carried_key, members_key
@@ -80,15 +89,15 @@ def _check_publishable(attempt: Attempt, export: Feed, manifest: Manifest) -> No
 
 def _manifest(attempt: Attempt, export: Feed, plan: Plan, harvest: Harvest) -> Manifest:
     rows = sum(file.rows for file in harvest.files)
-    labels = {name.lower(): name for name in harvest.columns}
+    labels = {name.lower(): name for name in reversed(harvest.columns)}
     return Manifest(
         name=export.name,
         run=attempt.run.id,
         account=attempt.runtime.config.netsuite.account,
         mode=attempt.run.mode,
-        full_load=plan.reading.window.full and attempt.run.mode != "limit",
+        full_load=plan.reading.window.full and attempt.run.mode not in _PARTIAL_MODES,
         window=plan.reading.window,
-        watermark=None if attempt.run.mode == "limit" else plan.watermark,
+        watermark=None if attempt.run.mode in _PARTIAL_MODES else plan.watermark,
         rows=rows,
         unchanged=harvest.rows_read + harvest.surplus - rows,
         expected=plan.expected_rows,
@@ -108,6 +117,19 @@ def _manifest(attempt: Attempt, export: Feed, plan: Plan, harvest: Harvest) -> M
             for number, file in enumerate(harvest.files, 1)
         ],
     )
+
+
+def _share_ticks(attempt: Attempt, export: Feed, plan: Plan, harvest: Harvest) -> list[str]:
+    if not isinstance(export, Export) or not plan.tick_jobs:
+        return []
+    blobs = attempt.runtime.blobs
+    new = dict.fromkeys(tick for key in harvest.indexes for tick in documents.load(blobs, key, SliceIndex).ticks)
+    check_first_run(export, attempt.runtime.state_of(export.name).position, len(new))
+    ticks = [*load_ticks(blobs, plan.unticked), *new]
+    return [
+        documents.save(blobs, attempt.work_key(f"ticks-{share}.json"), Ticks(ticks=ticks[share :: plan.tick_jobs]))
+        for share in range(min(plan.tick_jobs, len(ticks)))
+    ]
 
 
 def _carry_over(attempt: Attempt, plan: Plan, harvest: Harvest) -> tuple[str | None, str | None]:

@@ -7,14 +7,18 @@ from nsexport.model.manifest import Commit
 
 def deliver(attempt: Attempt) -> None:
     """Works from the commit alone, so it finishes even if the export has since been changed or removed."""
-    assert attempt.run.commit is not None, "deliveries are a later stage than the commit"
-    commit = documents.load(attempt.runtime.blobs, attempt.run.commit, Commit)
+    commit = commit_of(attempt)
     attempt.runtime.destinations[attempt.job.partition_info].deliver(commit, attempt)
     if commit.events:
-        _note_problems(attempt)
+        note_problems(attempt)
 
 
-def _note_problems(attempt: Attempt) -> None:
+def commit_of(attempt: Attempt) -> Commit:
+    assert attempt.run.commit is not None, "deliveries are a later stage than the commit"
+    return documents.load(attempt.runtime.blobs, attempt.run.commit, Commit)
+
+
+def note_problems(attempt: Attempt) -> None:
     count = count_problems(attempt.runtime, attempt.run.export, attempt.run.id)
 
     def change(state: ExportState) -> None:

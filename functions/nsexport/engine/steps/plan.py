@@ -7,6 +7,7 @@ from nsexport.engine import jobs
 from nsexport.engine.attempt import Attempt, LeaseLost
 from nsexport.engine.definitions import lineage_of, subject_of
 from nsexport.engine.members import Members
+from nsexport.engine.once import check_first_run, load_ticks, tick_jobs_for
 from nsexport.engine.state import ExportState, Position
 from nsexport.engine.versions import Carried, Published, before_full_load, load_published
 from nsexport.engine.windows import first_events_from, look_back, news_of_full_load, window_for
@@ -35,6 +36,10 @@ class Plan(Stored):
     partitions: str
     # A delta sends no event for a row that is stamped before this, or not at all. None holds nothing back.
     events_from: datetime | None = None
+    revision: str | None = None
+    # For export-once: the blobs of records that earlier runs could not tick, and how many jobs will tick.
+    unticked: list[str] = []
+    tick_jobs: int = 0
 
 
 class Partitions(Stored):
@@ -52,6 +57,7 @@ def plan(attempt: Attempt) -> None:
     partition_infos = documents.load(runtime.blobs, chosen.partitions, Partitions).partition_infos
     to_store = [jobs.read_job(number, info) for number, info in enumerate(partition_infos, 1)]
     to_store += [jobs.commit_job(), *map(jobs.deliver_job, export.to)]
+    to_store += map(jobs.tick_job, range(1, chosen.tick_jobs + 1))
     if attempt.run.is_of_listener:
         to_store.append(jobs.deliver_job("inbox"))
     for step in in_steps(to_store, _JOBS_PER_CHECKPOINT, attempt):
@@ -120,6 +126,7 @@ def _starting_point(attempt: Attempt, export: Export) -> tuple[Position, Memory]
     position = runtime.state_of(export.name).position
     try:
         load_published(runtime.blobs, position.carried, position.members)
+        load_ticks(runtime.blobs, position.unticked.values())
         memory = documents.load(runtime.blobs, position.memory, StoredMemory) if position.memory else Memory()
     except FileNotFoundError:
         afresh = Position(had_rows=position.had_rows, carry_from=position.carry_from)
@@ -144,10 +151,10 @@ def _is_unbroken(position: Position, export: Export) -> bool:
 
 def _make_plan(attempt: Attempt, export: Export) -> Plan:
     position, memory = _starting_point(attempt, export)
-    builds_on = position.watermark if export.mode == "delta" and _is_unbroken(position, export) else None
-
     source = attempt.runtime.source_for(export, attempt)
     moment = source.moment()
+    is_unbroken = _is_unbroken(position, export) and position.revision == moment.revision
+    builds_on = position.watermark if export.mode == "delta" and is_unbroken else None
     left_off = datetime.fromisoformat(position.carry_from) if position.carry_from else None
     # Versions from before this are forgotten, so a raised `overlap` that reached past it would publish them again.
     remembered_from = left_off if builds_on else None
@@ -179,9 +186,19 @@ def _make_plan(attempt: Attempt, export: Export) -> Plan:
         with_index = planned.needs_index or export.transform is not None
         carried, members = _carry_into_full_load(attempt, export, position, with_index=with_index)
     made = _plan_from(attempt, planned)
-    made.watermark, made.events_from = watermark, events_from
+    made.watermark, made.events_from, made.revision = watermark, events_from, moment.revision
     made.carried, made.members, made.carry_from = carried, members, carry_from
+    if export.mode == "once":
+        _plan_ticks(attempt, export, position, made)
     return made
+
+
+def _plan_ticks(attempt: Attempt, export: Export, position: Position, made: Plan) -> None:
+    # A search's rows may be lines, so only its commit knows how many records they are.
+    if export.record and not export.transform:
+        check_first_run(export, position, made.expected_rows or 0)
+    made.unticked = list(position.unticked.values())
+    made.tick_jobs = tick_jobs_for(made.expected_rows or 0, attempt.runtime.config.netsuite.concurrency)
 
 
 def _carry_into_full_load(

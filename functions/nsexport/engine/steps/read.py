@@ -3,7 +3,9 @@ from copy import deepcopy
 from datetime import timedelta
 from typing import Any
 
+from nsexport.config import Export
 from nsexport.engine.attempt import Attempt
+from nsexport.engine.once import ids_to_skip, ticks_for
 from nsexport.engine.rejections import staged_line, store_rejections, too_many_rejected
 from nsexport.engine.row_events import RowEvents
 from nsexport.engine.shaping import Shaper, merge_columns
@@ -60,6 +62,8 @@ class SliceOutput:
         self._added_columns = set(self.ledger.added_columns)
         self._feed, self._reading = (feed := attempt.export), plan.reading
         self._rejected = attempt.run.round.rejected + self.ledger.rejected
+        field = feed.exported_field if isinstance(feed, Export) else None
+        self._unticked = ids_to_skip(self._blobs, tuple(plan.unticked), field) if field else frozenset()
         self._shaper = None
         if feed.rename or feed.transform:
             describe = attempt.runtime.detail_builder_for(feed)
@@ -75,8 +79,11 @@ class SliceOutput:
         self._writer.count(read=len(rows))
         if self._carry_from is not None:
             fresh, index.versions = sift(rows, self._published, self._carry_from)
+        fresh = [row for row in fresh if int(row["id"]) not in self._unticked] if self._unticked else fresh
         if self._shaper:
             fresh = self._shape(self._shaper, fresh, index)
+        if isinstance(self._feed, Export) and self._feed.exported_field:
+            index.ticks = ticks_for(self._feed, self._feed.exported_field, fresh)
         if self._carry_from is not None and self._published.members:
             index.members = [row["_key"] for row in fresh if row["_key"] not in index.versions]
         run_id = self._attempt.run.id
@@ -89,13 +96,17 @@ class SliceOutput:
     def _shape(self, shaper: Shaper, fresh: Sequence[Row], index: SliceIndex) -> list[Row]:
         shaped: list[Row] = []
         outcomes = shaper.shape(fresh, [*self._reading.columns, *self.ledger.added_columns])
+        # A key leaves the current state only with the last of its rows.
+        settled = {row["_key"] for row, outcome in zip(fresh, outcomes, strict=True) if outcome}
         for row, outcome in zip(fresh, outcomes, strict=True):
             if isinstance(outcome, Rejection):
                 self.reject(outcome)
             elif outcome:
                 shaped += outcome
-            elif self._carry_from and (gone := withdrawal(row, self._reading.key, self._published, index.versions)):
-                shaped.append(shaper.rename(gone))
+            elif self._carry_from and row["_key"] not in settled:
+                settled.add(row["_key"])
+                if gone := withdrawal(row, self._reading.key, self._published, index.versions):
+                    shaped.append(shaper.rename(gone))
         self._writer.count(dropped=outcomes.count([]), surplus=len(shaped) - len(fresh))
         self.ledger.shaped_columns = list(shaper.columns.values())
         return shaped

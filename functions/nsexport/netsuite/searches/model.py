@@ -1,0 +1,141 @@
+"""A saved search, as either API shows it."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from itertools import pairwise
+from typing import Protocol
+
+from pydantic import BaseModel
+
+from nsexport.model.columns import Kind
+from nsexport.model.errors import IncompleteError, NsexportError
+
+SMALLEST_PAGE = 5
+
+
+@dataclass(frozen=True)
+class Field:
+    """One of the search's columns."""
+
+    name: str
+    join: str | None = None
+    summary: str | None = None
+    function: str | None = None
+    label: str | None = None
+    # In the words of N/search, where the API reveals it.
+    type: str | None = None
+    # Among columns that are alike in all else, as formulas can be.
+    nth: int = 1
+
+    @property
+    def path(self) -> str:
+        return f"{self.join}.{self.name}" if self.join else self.name
+
+    @property
+    def origin(self) -> str:
+        """Tells it from the search's other columns, whichever of them a reply leaves out."""
+        parts = (self.summary, self.function, self.path, self.label and f"as {self.label}", self.nth > 1 and self.nth)
+        return " ".join(str(part) for part in parts if part)
+
+
+class Description(BaseModel):
+    now: datetime
+    zone: str | None
+    search_type: str
+    # SOAP tells none of these.
+    revision: str | None = None
+    is_summary: bool = False
+    sorted_by_id: bool | None = None
+    fields: list[Field] = []
+
+
+@dataclass(frozen=True)
+class Stamp:
+    filter: str
+    column: str
+
+
+@dataclass(frozen=True)
+class Criteria:
+    """Added to the search's own. Either API may take in rows a little outside `start` and `end`."""
+
+    after: int | None = None
+    through: int | None = None
+    stamp: Stamp | None = None
+    start: datetime | None = None
+    end: datetime | None = None
+    or_unstamped: bool = False
+    unticked: str | None = None
+
+
+@dataclass(frozen=True)
+class SearchRow:
+    id: int | None
+    record_type: str
+    # By origin, without the empty ones. A date is ISO 8601, and so is a time, with its zone.
+    values: dict[str, str | bool] = field(repr=False)
+    texts: dict[str, str] = field(repr=False)
+    stamp: str | None
+
+
+@dataclass(frozen=True)
+class SearchPage:
+    rows: list[SearchRow]
+    fields: list[Field]
+    # NetSuite's count of all rows that meet the criteria.
+    total: int
+    has_more: bool
+
+
+@dataclass(frozen=True)
+class PageRequest:
+    description: Description
+    criteria: Criteria
+    size: int
+    kind_of: Callable[[Field], Kind]
+    # The first rows as they come, in any order, and cut anywhere.
+    sample: bool = False
+
+
+class Searches(Protocol):
+    """One saved search. Each call has one request in flight at a time."""
+
+    def describe(self) -> Description: ...
+
+    def page(self, request: PageRequest) -> SearchPage:
+        """Whole records. If there are more, all of those have higher ids."""
+
+    def cuts(self, criteria: Criteria, size: int, pages_each: int) -> list[int]:
+        """Ids at which partitions of about that many pages end. None, where the API cannot tell."""
+
+
+def numbered(fields: Iterable[Field]) -> list[Field]:
+    seen = Counter[str]()
+    distinct = []
+    for one in fields:
+        seen[one.origin] += 1
+        distinct.append(replace(one, nth=seen[one.origin]) if seen[one.origin] > 1 else one)
+    return distinct
+
+
+def rising_ids(rows: Sequence[SearchRow]) -> list[int]:
+    ids = [row.id for row in rows if row.id is not None]
+    if len(ids) < len(rows) or any(earlier > later for earlier, later in pairwise(ids)):
+        raise unsorted_error()
+    return ids
+
+
+def unsorted_error() -> NsexportError:
+    return NsexportError(
+        "The search has to return Internal ID and be sorted by it, or paging and grouping would lose rows. Edit the "
+        'search: on Results, add the column "Internal ID", and choose it under "Sort By", not descending.'
+    )
+
+
+def short_error(got: int, total: int) -> IncompleteError:
+    return IncompleteError(
+        f"NetSuite counts {total:,} rows of the search where it returned {got:,}. "
+        'If that happens again, check that the search is sorted by Internal ID, and has no "Max Results".'
+    )

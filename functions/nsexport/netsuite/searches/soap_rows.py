@@ -1,0 +1,111 @@
+"""The rows of a SOAP search. It leaves out every empty column, and gives the others in its schema's order."""
+
+from collections.abc import Callable, Iterator
+from datetime import UTC, datetime, timedelta
+from xml.etree.ElementTree import Element
+
+from nsexport.model.columns import Kind
+from nsexport.model.errors import PassingError
+from nsexport.model.rows import stamp_text
+from nsexport.netsuite.searches.model import Field, SearchRow, numbered
+from nsexport.netsuite.soap import local_name
+
+_XSI_TYPE = "{http://www.w3.org/2001/XMLSchema-instance}type"
+# A custom date and a custom time share one type, and a time loses nothing of either.
+_CUSTOM_TYPES = {
+    "Boolean": "checkbox",
+    "Date": "datetime",
+    "Double": "float",
+    "Long": "integer",
+    "MultiSelect": "multiselect",
+    "Select": "select",
+    "String": "text",
+}
+_TYPES_BY_OTHER_NAMES = {"_journal": "journalentry", "_requisition": "purchaserequisition"}
+# A day comes as its midnight in the user's zone, which is unknown. This is right from UTC-10 to UTC+13:45.
+_TO_THE_DAY = timedelta(hours=13, minutes=45)
+
+
+class RowParser:
+    def __init__(self, search_type: str, stamp_column: str | None, kind_of: Callable[[Field], Kind]) -> None:
+        self._search_type, self._stamp_column, self._kind_of = search_type, stamp_column, kind_of
+        # By a row's columns as they come, since most rows have the same.
+        self._layouts: dict[tuple[tuple[str | None, ...], ...], list[tuple[Field, str, bool]]] = {}
+        self.fields: dict[str, Field] = {}
+
+    def parse(self, row: Element) -> SearchRow:
+        cells = list(_cells(row))
+        values: dict[str, str | bool] = {}
+        own: dict[str, str] = {}
+        for (field, origin, is_day), (_, value) in zip(
+            self._layout(tuple(key for key, _ in cells)), cells, strict=True
+        ):
+            if value:
+                values[origin] = _day(value) if is_day else value
+                if field.join is None:
+                    own[field.name] = value
+        try:
+            id_ = int(own["internalid"]) if "internalid" in own else None
+            stamp = own.get(self._stamp_column or "")
+            return SearchRow(id_, self._record_type(own), values, {}, stamp and stamp_text(_instant(stamp)))
+        except ValueError:
+            raise PassingError(
+                "NetSuite's reply holds an id or a stamp that cannot be read. Check `date_field`."
+            ) from None
+
+    def _layout(self, keys: tuple[tuple[str | None, ...], ...]) -> list[tuple[Field, str, bool]]:
+        if keys not in self._layouts:
+            fields = numbered(Field(name or "", join, label=label, type=type_) for name, join, label, type_ in keys)
+            self.fields |= {field.origin: field for field in fields}
+            self._layouts[keys] = [(field, field.origin, self._kind_of(field) == "date") for field in fields]
+        return self._layouts[keys]
+
+    def _record_type(self, own: dict[str, str]) -> str:
+        # An enumeration, such as _salesOrder.
+        listed = own.get("type", "") if self._search_type == "transaction" else ""
+        named = _TYPES_BY_OTHER_NAMES.get(listed, listed[1:]) if listed.startswith("_") else None
+        return (own.get("recordtype") or named or self._search_type).lower()
+
+
+def _cells(row: Element) -> Iterator[tuple[tuple[str | None, ...], str]]:
+    """Each column's name, join, label and type, and its value."""
+    for part in row:
+        tag, columns = local_name(part), list(part)
+        join = None if tag == "basic" else tag.removesuffix("Join").lower()
+        if (reference := part.find("{*}customizationRef")) is not None:
+            join, columns = _script_id(reference), part.findall("{*}searchRowBasic/*")
+        for column in columns:
+            if (name := local_name(column)) != "customFieldList":
+                yield _cell(column, name.lower(), join, None)
+                continue
+            for custom in column:
+                kind = custom.get(_XSI_TYPE, "").rpartition("SearchColumn")[2].removesuffix("CustomField")
+                yield _cell(custom, _script_id(custom), join, _CUSTOM_TYPES.get(kind))
+
+
+def _cell(column: Element, name: str, join: str | None, type_: str | None) -> tuple[tuple[str | None, ...], str]:
+    label, values = None, []
+    for child in column:
+        if child.tag.endswith("customLabel"):
+            label = child.text
+        else:
+            values.append(child.get("internalId") or child.get("externalId") or child.text or "")
+    return (name, join, label, type_), ",".join(values)
+
+
+def _script_id(element: Element) -> str:
+    return (element.get("scriptId") or element.get("internalId") or "").lower()
+
+
+def _instant(text: str) -> datetime:
+    if (instant := datetime.fromisoformat(text)).tzinfo is None:
+        raise ValueError
+    return instant
+
+
+def _day(text: str) -> str:
+    """Text that is no time is left for its column's type to refuse."""
+    try:
+        return (_instant(text).astimezone(UTC) + _TO_THE_DAY).date().isoformat()
+    except (ValueError, OverflowError):
+        return text

@@ -1,0 +1,162 @@
+"""The `saved_search` source."""
+
+from collections.abc import Callable
+from concurrent.futures import Executor
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import cached_property
+from typing import Any
+
+from pydantic import BaseModel
+
+from nsexport.config import Export
+from nsexport.model.columns import Column
+from nsexport.model.errors import NsexportError
+from nsexport.model.rows import EventHint, stamp_text
+from nsexport.model.source import Memory, Moment, Output, Reading, SourcePlan, Window
+from nsexport.netsuite.searches.catalog import stamp_of
+from nsexport.netsuite.searches.model import (
+    SMALLEST_PAGE,
+    Criteria,
+    Description,
+    PageRequest,
+    Searches,
+    SearchPage,
+    rising_ids,
+    unsorted_error,
+)
+from nsexport.sources.once import check_tickable
+from nsexport.sources.search.columns import OF_EVERY_ROW, SearchColumns
+from nsexport.sources.search.reader import SearchReader
+from nsexport.sources.search.records import Records
+from nsexport.sources.tracking import tracking_for
+
+_PARTITIONS_PER_SLOT = 4
+_FEWEST_PAGES, _MOST_PAGES = 3, 50
+
+
+class _Notes(BaseModel):
+    description: Description
+    keeps_index: bool
+    had_index: bool
+    # A first load whose rows show no stamp cannot tell today's changes from history.
+    is_silent: bool
+
+
+@dataclass(frozen=True)
+class SearchSource:
+    searches: Searches
+    export: Export
+    concurrency: int
+    new_executor: Callable[[int], Executor]
+
+    def moment(self) -> Moment:
+        return Moment(self._description.now, self._description.zone, self._description.revision)
+
+    def plan(self, window: Window, news: Window | None, memory: Memory, now: datetime) -> SourcePlan:
+        export, description = self.export, self._description
+        self._check_summary()
+        columns = SearchColumns(export, [], memory.columns)
+        request = replace(self._request(description, window, columns), sample=True)
+        sample = self.searches.page(request)
+        columns.meet(sample.fields)
+        # Over SOAP, a column that was taken out looks like one that is empty.
+        if export.api == "soap":
+            columns.keep_earlier()
+        self._check_sample(sample, request)
+
+        before = _Notes.model_validate(memory.notes) if memory.notes else None
+        needs_index = tracking_for(export, None).needs_index
+        notes = _Notes(
+            description=description,
+            keeps_index=needs_index,
+            had_index=bool(before and before.keeps_index) or not window.full,
+            is_silent=before is None and window.start is None and not any(row.stamp for row in sample.rows),
+        )
+        grouped = [Column(name="rows", type="json")] if export.group_rows else []
+        reading = Reading(
+            window=window,
+            news=news,
+            columns=[*OF_EVERY_ROW, *grouped, *columns.by_origin.values()],
+            key=list(export.key or ([] if any(row.id is None for row in sample.rows) else ["id"])),
+            notes=notes.model_dump(mode="json"),
+        )
+        expected = min(sample.total, export.limit) if export.mode == "limit" else sample.total
+        partitions = self._partitions(request, sample.total)
+        return SourcePlan(reading, partitions, expected, self._shows_rows(request, sample), needs_index)
+
+    def read(self, reading: Reading, partition_info: Any, output: Output) -> None:
+        export, notes, window = self.export, _Notes.model_validate(reading.notes), reading.window
+        columns = SearchColumns(export, reading.columns)
+        request = self._request(notes.description, window, columns)
+        request = replace(request, criteria=replace(request.criteria, **partition_info))
+        if export.mode == "limit" and not export.group_rows:
+            request = replace(request, size=max(export.limit, SMALLEST_PAGE), sample=True)
+        is_delta = export.mode == "delta"
+        records = Records(
+            export,
+            columns,
+            self._hint(notes) if is_delta else EventHint(change="snapshot"),
+            start=stamp_text(window.start) if window.start else None,
+            stamped_by=stamp_text(window.end or notes.description.now) if is_delta else None,
+        )
+        with self.new_executor(1) as executor:
+            SearchReader(self.searches, request, records, output, executor).read()
+
+    @cached_property
+    def _description(self) -> Description:
+        return self.searches.describe()
+
+    def _request(self, description: Description, window: Window, columns: SearchColumns) -> PageRequest:
+        export = self.export
+        is_stamped = (export.published_mode == "delta" or export.date_field) and not description.is_summary
+        criteria = Criteria(
+            stamp=stamp_of(description.search_type, next(iter(export.date_field or ()), None)) if is_stamped else None,
+            start=window.start,
+            end=window.end,
+            or_unstamped=window.full and window.start is not None,
+            unticked=export.exported_field,
+        )
+        return PageRequest(description, criteria, max(export.page_size, SMALLEST_PAGE), columns.kind_of)
+
+    def _check_summary(self) -> None:
+        export = self.export
+        if self._description.is_summary and (export.published_mode in ("delta", "once") or export.group_rows):
+            raise NsexportError('The rows of a summary search are no records. Use mode = "all", without `group_rows`.')
+
+    def _check_sample(self, sample: SearchPage, request: PageRequest) -> None:
+        export, description = self.export, request.description
+        is_paged = sample.total > request.size and export.published_mode != "limit" and not description.is_summary
+        if is_paged or export.group_rows:
+            if description.sorted_by_id is False:
+                raise unsorted_error()
+            rising_ids(sample.rows)
+        if export.exported_field:
+            for record_type in {row.record_type for row in sample.rows}:
+                check_tickable(record_type, 'Add the column "Record Type" to the search, or narrow `search_type`.')
+
+    def _shows_rows(self, request: PageRequest, sample: SearchPage) -> bool:
+        # Many searches leave out ticked records themselves, and with no watermark an empty run passes over nothing.
+        if sample.total or self.export.exported_field:
+            return True
+        if request.criteria.start is None:
+            return False
+        return self.searches.page(replace(request, criteria=Criteria(), size=SMALLEST_PAGE)).total > 0
+
+    def _partitions(self, request: PageRequest, total: int) -> list[dict[str, int | None]]:
+        pages = -(-total // request.size)
+        pages_each = min(max(-(-pages // (self.concurrency * _PARTITIONS_PER_SLOT)), _FEWEST_PAGES), _MOST_PAGES)
+        cuts: list[int] = []
+        if pages > pages_each and self.export.mode != "limit" and not request.description.is_summary:
+            cuts = self.searches.cuts(request.criteria, request.size, pages_each)
+        ranges = zip([None, *cuts], [*cuts, None], strict=True)
+        return [{"after": after, "through": through} for after, through in ranges] if total else []
+
+    def _hint(self, notes: _Notes) -> EventHint:
+        tracking = tracking_for(self.export, None)
+        if tracking.only_new:
+            can_tell = (notes.had_index or tracking.new_by != "key") and not notes.is_silent
+            return EventHint(change="created" if can_tell else None, only_if="absent")
+        if notes.is_silent:
+            return EventHint(change=None)
+        return EventHint(change="created" if tracking.new_by == "key" and notes.had_index else "updated")
