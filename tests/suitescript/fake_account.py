@@ -52,10 +52,11 @@ class FakeAccount:
         """The receiver keeps real time, so a story that takes long begins in the past."""
         self.set(millisecondsAhead=-minutes_ago * 60_000)
 
-    def deploy(self, tables, port):
+    def deploy(self, tables, port=None):
         folder = self._project.folder / "sdf"
         self._project.configure(tables)
-        result = self._project.cli("suitescript", str(folder), "--url", f"http://127.0.0.1:{port}")
+        url = ["--url", f"http://127.0.0.1:{port}"] if port else []
+        result = self._project.cli("suitescript", str(folder), *url)
         assert result.exit_code == 0, result.output
         self.call("deploy", _read_project(folder / "src"))
 
@@ -71,6 +72,12 @@ class FakeAccount:
         execution = Execution(**self.call("runSchedule"))
         assert execution.error == error
         return execution
+
+    def post(self, body, script="customscript_nsexport_search", deploy="customdeploy_nsexport_search"):
+        """The RESTlet's reply. No call may pass a limit of NetSuite's, or throw."""
+        outcome = self.call("callRestlet", script, deploy, body)
+        assert outcome["error"] is None
+        return outcome["reply"]
 
     def values(self, record_id):
         return self.call("find", "salesorder", record_id)["values"]

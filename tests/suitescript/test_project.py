@@ -11,6 +11,8 @@ from nsexport.cli.app import app
 URL = "https://hooks.example.com"
 LONG_TYPE = "customrecord_a_rather_long_name_of_a_type"
 ORDERS = 'record = "salesorder"\ncontexts = "User Interface"\non = "create"'
+SEARCH = '[exports.orders]\nsaved_search = "customsearch_orders"\n'
+ONCE = '[exports.new]\nrecord = "vendor"\nmode = "once"\nexported_field = "custentity_sent"\n'
 LISTENERS = {
     "orders": ORDERS,
     "shop": 'record = "salesorder"\ncontexts = "Web Store"\non = "edit"',
@@ -23,10 +25,10 @@ class Sdf:
     def __init__(self, home):
         self.config, self.folder = home / "nsexport.toml", home / "netsuite"
 
-    def write(self, listeners, url=URL, account="1234567"):
+    def write(self, listeners, url=URL, account="1234567", exports=""):
         tables = "".join(f"[listeners.{name}]\n{table}\n" for name, table in listeners.items())
-        self.config.write_text(f'[netsuite]\naccount = "{account}"\n{tables}')
-        arguments = ["suitescript", str(self.folder), "--url", url, "--config", str(self.config)]
+        self.config.write_text(f'[netsuite]\naccount = "{account}"\n{tables}{exports}')
+        arguments = ["suitescript", str(self.folder), *(["--url", url] if url else []), "--config", str(self.config)]
         return CliRunner().invoke(app, arguments, catch_exceptions=False)
 
     def files(self):
@@ -138,6 +140,7 @@ def test_a_removed_listeners_deployment_stays_switched_off_until_it_returns(sdf)
         ({"url": f"{URL}/listeners/orders"}, "Leave out /listeners"),
         ({"account": "1234567_SB1"}, "a folder of its own"),
         ({"listeners": {"orders": f'{ORDERS}\nskip_field = "custentity_skip"'}}, "starts with custbody"),
+        ({"exports": ONCE.replace("_sent", "_skip")}, "Use two checkboxes"),
     ],
 )
 def test_a_wrong_call_names_its_remedy_and_changes_nothing(sdf, change, cause):
@@ -153,3 +156,24 @@ def test_a_project_of_the_users_own_is_not_overwritten(tmp_path):
     sdf.folder.mkdir()
     (sdf.folder / "suitecloud.config.js").write_text("mine")
     assert ("did not write" in sdf.write(LISTENERS).stderr, list(sdf.files().values())) == (True, [b"mine"])
+
+
+def test_a_saved_search_alone_needs_no_url_and_writes_only_the_restlet(tmp_path):
+    sdf = Sdf(tmp_path)
+    assert sdf.write({}, None, exports=f'{SEARCH}api = "soap"').exit_code == 2
+    result = sdf.write({}, None, exports=SEARCH)
+    assert (result.exit_code, "secret" in result.output) == (0, False)
+    assert [path.stem for path in (sdf.folder / "src/Objects").iterdir()] == ["customscript_nsexport_search"]
+    assert b"custsecret" not in b"".join(sdf.files().values())
+    assert [each.text for each in sdf.xml("manifest").iter("feature")] == ["SERVERSIDESCRIPTING"]
+    [deployment] = sdf.deployments("search")
+    assert (deployment["isdeployed"], deployment["status"], "runasrole" in deployment) == ("T", "RELEASED", False)
+
+    assert "switched off" in sdf.write({}, None).stderr
+    assert sdf.deployments("search")[0]["isdeployed"] == "F"
+
+
+def test_an_exported_field_is_asked_for_and_never_defined(sdf):
+    before = sdf.files()
+    assert "custentity_sent must exist" in sdf.write(LISTENERS, exports=ONCE).stderr
+    assert [path.name for path, content in sdf.files().items() if before.get(path) != content] == ["settings.js"]

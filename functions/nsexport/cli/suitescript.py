@@ -28,7 +28,8 @@ def suitescript(
         tell(note, "yellow")
     posting = f"posts to {target}" if target else "posts nothing"
     show(f"Wrote the project for NetSuite account {settings.netsuite.account} to {folder}. It {posting}.")
-    tell("Run `suitecloud project:deploy` there. Before the first time, make the API secrets of docs/suitescript.md.")
+    secrets = " Before the first time, make the API secrets of docs/suitescript.md." if settings.listeners else ""
+    tell(f"Run `suitecloud project:deploy` there.{secrets}")
 
 
 def _stack_url(config: Config) -> str:

@@ -2,37 +2,48 @@
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
-from importlib.resources import files
 
 from nsexport.config.listener import Listener
 from nsexport.model.errors import UsageError
 from nsexport.suitescript.checkboxes import Checkbox, checkbox_part
 from nsexport.suitescript.kinds import can_hold
 from nsexport.suitescript.outbox import OUTBOX_SETTINGS, outbox_part
-from nsexport.suitescript.sdf import NOTICE, Part
+from nsexport.suitescript.sdf import NOTICE, Part, read_scripts
 from nsexport.suitescript.user_event import user_event_part
 
-_SCRIPTS = ("data.js", "listener.js", "outbox.js", "sender.js", "signature.js", "skip.js", "webhook.js")
+_SCRIPTS = (
+    "data.js",
+    "decimal.js",
+    "listener.js",
+    "outbox.js",
+    "sender.js",
+    "signature.js",
+    "skip.js",
+    "tick.js",
+    "webhook.js",
+)
 _SECRETS = {"webhook": "custsecret_nsexport_webhook", "outbox": "custsecret_nsexport_outbox"}
 
 
-def listener_parts(listeners: Iterable[Listener], url: str | None, earlier_types: Iterable[str]) -> list[Part]:
+def listener_parts(
+    listeners: Iterable[Listener], url: str | None, earlier_types: Iterable[str], exported_fields: Sequence[str]
+) -> list[Part]:
     ordered = sorted(listeners, key=lambda listener: listener.name)
-    scripts = {name: (files(__package__) / "scripts" / name).read_text(encoding="utf-8") for name in _SCRIPTS}
     return [
-        Part(scripts=scripts | {"settings.js": _settings(ordered, url)}),
+        Part(scripts=read_scripts(_SCRIPTS) | {"settings.js": _settings(ordered, url, exported_fields)}),
         user_event_part(ordered, earlier_types),
         outbox_part(is_sending=url is not None),
         checkbox_part(_skip_boxes(ordered)),
     ]
 
 
-def _settings(listeners: Sequence[Listener], url: str | None) -> str:
+def _settings(listeners: Sequence[Listener], url: str | None, exported_fields: Sequence[str]) -> str:
     settings = {
         "format_version": 1,
         "url": url,
         "secrets": _SECRETS,
         **OUTBOX_SETTINGS,
+        "exported_fields": list(exported_fields),
         "listeners": [each.script_settings | {"fingerprint": each.script_fingerprint} for each in listeners],
     }
     return f"/**\n * {NOTICE}\n *\n * @NApiVersion 2.1\n */\ndefine([], () => ({json.dumps(settings, indent=2)}));\n"

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from importlib.resources import files
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 SCRIPT_FOLDER = "SuiteScripts/nsexport"
@@ -48,6 +49,10 @@ def reference(scriptid: str) -> str:
 
 def script_file(name: str) -> str:
     return f"[/{SCRIPT_FOLDER}/{name}]"
+
+
+def read_scripts(names: Iterable[str]) -> dict[str, str]:
+    return {name: (files(__package__) / "scripts" / name).read_text(encoding="utf-8") for name in names}
 
 
 def document(root: Element) -> str:

@@ -29,6 +29,7 @@ const STANDARD_TYPES = {
   address: { fields: { city: 'text' } },
   inventorydetail: { fields: { quantity: 'float' } },
 };
+const LARGEST_REPLY_BYTES = 10000000;
 const NOTHING_RAN = { log: [], posts: [], queued: [], error: null };
 
 class Account {
@@ -40,11 +41,21 @@ class Account {
   millisecondsAhead = 0;
   millisecondsPerCell = 0;
   longTextCharacters = 100000;
+  // The clock stands still here, unless it is null.
+  stoppedAt = null;
+  mostUnits = Infinity;
+  user = { zone: 'America/Los_Angeles', dateFormat: 'M/D/YYYY', timeFormat: 'h:mm a', repeatedHour: 'wall' };
+  searches = {};
+  revealsTypes = true;
+  ignoredFilters = [];
+  // How many of the next fetches lose a row.
+  shortFetches = 0;
+  millisecondsPerFetch = 0;
   nextId = 1;
   records = new Map();
   cache = new Map();
 
-  now = () => Date.now() + this.millisecondsAhead;
+  now = () => (this.stoppedAt ? Date.parse(this.stoppedAt) : Date.now()) + this.millisecondsAhead;
 
   elapse(milliseconds) {
     this.millisecondsAhead += milliseconds;
@@ -106,6 +117,21 @@ class Account {
   runSchedule() {
     const scriptId = this.#scriptWith(() => true, 'SCHEDULED');
     return scriptId ? new Execution(this, scriptId, 'SCHEDULED').run({ type: 'scheduled' }) : NOTHING_RAN;
+  }
+
+  callRestlet(scriptId, deploymentId, body) {
+    const { isdeployed, status } = this.project.scripts[scriptId]?.deployments[deploymentId] ?? {};
+    if (isdeployed !== 'T' || status !== 'RELEASED') {
+      return { error: 'SSS_INVALID_SCRIPTLET_ID' };
+    }
+    const execution = new Execution(this, scriptId, 'RESTLET');
+    const { error } = execution.run(body);
+    const isTooLarge = Buffer.byteLength(JSON.stringify(execution.returned ?? null)) > LARGEST_REPLY_BYTES;
+    return { error: isTooLarge ? 'The reply is over 10 MB' : error, reply: execution.returned };
+  }
+
+  addFields(recordType, fields) {
+    Object.assign(this.recordTypes[recordType].fields, fields);
   }
 
   #newRecord(type, submitted, edited) {

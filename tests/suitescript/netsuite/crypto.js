@@ -16,21 +16,23 @@ function cryptoModules(account) {
     return key;
   }
 
-  function createHmac({ algorithm, key }) {
-    const hmac = nodeCrypto.createHmac(algorithm, keys.get(key));
+  const createHmac = ({ algorithm, key }) => digester(nodeCrypto.createHmac(algorithm, keys.get(key)));
+  const createHash = ({ algorithm }) => digester(nodeCrypto.createHash(algorithm));
+
+  function digester(hash) {
     return {
       update({ input, inputEncoding = 'UTF_8' }) {
-        hmac.update(input, nodeEncoding(inputEncoding));
+        hash.update(input, nodeEncoding(inputEncoding));
       },
       digest({ outputEncoding = 'HEX' } = {}) {
-        const text = hmac.digest(nodeEncoding(outputEncoding));
+        const text = hash.digest(nodeEncoding(outputEncoding));
         return nodeEncoding(outputEncoding) === 'hex' ? text.toUpperCase() : text;
       },
     };
   }
 
   return {
-    'N/crypto': { HashAlg: { SHA256: 'SHA256', SHA512: 'SHA512' }, createSecretKey, createHmac },
+    'N/crypto': { HashAlg: { SHA256: 'SHA256', SHA512: 'SHA512' }, createSecretKey, createHash, createHmac },
     'N/crypto/random': { generateUUID: () => nodeCrypto.randomUUID() },
     'N/encode': { Encoding },
   };

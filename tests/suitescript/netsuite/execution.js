@@ -4,13 +4,16 @@ const path = require('node:path');
 const vm = require('node:vm');
 const { cryptoModules } = require('./crypto');
 const { fail } = require('./errors');
+const { formatModule } = require('./format');
 const { httpsModule } = require('./https');
 const { platformModules } = require('./platform');
 const { recordModule, searchModule } = require('./record');
+const { savedSearchMembers } = require('./saved_search');
 
 const LIMITS = {
   usereventscript: { units: 1000, seconds: 300, header: 'UserEventScript', entryPoint: 'afterSubmit' },
   scheduledscript: { units: 10000, seconds: 3600, header: 'ScheduledScript', entryPoint: 'execute' },
+  restlet: { units: 5000, seconds: 300, header: 'Restlet', entryPoint: 'post' },
 };
 
 class Execution {
@@ -28,13 +31,14 @@ class Execution {
     this.context = context;
     this.script = account.project.scripts[scriptId];
     this.limits = LIMITS[this.script.kind];
-    this.units = this.limits.units;
+    this.units = Math.min(this.limits.units, account.mostUnits);
     this.modules = {
       ...cryptoModules(account),
       ...platformModules(account, this),
+      'N/format': formatModule(account),
       'N/https': httpsModule(account, this),
       'N/record': recordModule(account, this),
-      'N/search': searchModule(account, this),
+      'N/search': { ...searchModule(account, this), ...savedSearchMembers(account, this) },
     };
     this.scope = vm.createContext({
       Date: class extends Date {
@@ -61,7 +65,7 @@ class Execution {
       }
       const entryPoints = this.#load(this.script.file);
       this.#isDefining = false;
-      entryPoints[this.limits.entryPoint](argument);
+      this.returned = entryPoints[this.limits.entryPoint](argument);
     } catch (error) {
       this.error ??= `${error.name}: ${error.message}`;
     }

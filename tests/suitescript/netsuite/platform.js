@@ -49,6 +49,7 @@ function platformModules(account, execution) {
     'N/runtime': {
       accountId: account.id,
       executionContext: execution.context,
+      getCurrentUser: () => ({ getPreference: ({ name }) => (name === 'TIMEZONE' ? account.user.zone : null) }),
       getCurrentScript: () => ({ id: execution.scriptId, getRemainingUsage: () => execution.units }),
     },
     'N/task': taskModule(account, execution),

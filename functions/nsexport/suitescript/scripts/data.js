@@ -3,21 +3,11 @@
  *
  * @NApiVersion 2.1
  */
-define(['N/log'], (log) => {
+define(['N/log', './decimal'], (log, decimal) => {
   // Sent only when a listener names them: a form's own state, such as _csrf, and what must not leave NetSuite.
   const PRIVATE = /^(_|password2?$|ccnumber$|ccsecuritycode$|socialsecuritynumber$)/;
 
   const pad = (number, width = 2) => String(number).padStart(width, '0');
-
-  function plainDecimal(number) {
-    const [, sign, whole, fraction = '', exponent] = /^(-?)(\d+)(?:\.(\d+))?(?:e(.+))?$/.exec(String(number));
-    if (!exponent) {
-      return String(number);
-    }
-    const digits = whole + fraction;
-    const point = whole.length + Number(exponent);
-    return sign + (point > 0 ? digits.padEnd(point, '0') : `0.${'0'.repeat(-point)}${digits}`);
-  }
 
   // NetSuite builds a day or a time of day in the server's zone, so the local getters give it back unshifted.
   function dateText(date, fieldType) {
@@ -36,7 +26,7 @@ define(['N/log'], (log) => {
       return value.map((member) => convert(member)).filter((member) => member !== null);
     }
     if (typeof value === 'number') {
-      return fieldType === 'integer' ? value : plainDecimal(value);
+      return fieldType === 'integer' ? value : decimal.plain(value);
     }
     return typeof value.getTime === 'function' ? dateText(value, fieldType) : value;
   }
@@ -117,5 +107,15 @@ define(['N/log'], (log) => {
     return values;
   }
 
-  return { read };
+  /** Throws if anything at all cannot be read. */
+  function readExactly(source, parts, deadline) {
+    const unreadable = new Set();
+    const values = contents(source, parts, { unreadable, deadline });
+    if (unreadable.size > 0) {
+      throw Object.assign(new Error('A field cannot be read.'), { name: 'UNREADABLE_FIELD' });
+    }
+    return values;
+  }
+
+  return { read, readExactly };
 });

@@ -6,8 +6,19 @@
  * @NScriptType UserEventScript
  */
 define(
-  ['N/crypto/random', 'N/log', 'N/record', 'N/runtime', './data', './outbox', './settings', './skip', './webhook'],
-  (random, log, record, runtime, data, outbox, settings, skip, webhook) => {
+  [
+    'N/crypto/random',
+    'N/log',
+    'N/record',
+    'N/runtime',
+    './data',
+    './outbox',
+    './settings',
+    './skip',
+    './tick',
+    './webhook',
+  ],
+  (random, log, record, runtime, data, outbox, settings, skip, tick, webhook) => {
     // Running out of the 1,000 units or the 300 seconds cannot be caught.
     const READING_MILLISECONDS = 60000;
     const LAST_POST_MILLISECONDS = 180000;
@@ -93,6 +104,12 @@ define(
       }
     }
 
+    function isOnlyATick(save) {
+      const boxes = settings.exported_fields;
+      const failure = `The ${save.label} is sent, though it may be only an export's tick`;
+      return boxes.length > 0 && attempt(failure, () => tick.isOnlyChange(save, boxes));
+    }
+
     function handle(context) {
       const save = describe(context);
       const onType = settings.listeners.filter((listener) => listener.record_types.includes(save.recordType));
@@ -101,11 +118,17 @@ define(
       const { ticked = [], skipping = [] } = boxes || {};
       attempt(`${ticked.join(', ')} stays ticked after the ${save.label}`, () => skip.clear(save, ticked));
 
-      for (const listener of onType) {
-        const isHeard = listener.contexts.includes(save.context) && listener.execution_types.includes(save.type);
-        if (isHeard && !skipping.includes(listener.skip_field)) {
-          attempt(`The ${save.label} is LOST to ${listener.name}`, () => send(listener, save));
-        }
+      const hearing = onType.filter(
+        (listener) =>
+          listener.contexts.includes(save.context) &&
+          listener.execution_types.includes(save.type) &&
+          !skipping.includes(listener.skip_field),
+      );
+      if (hearing.length === 0 || isOnlyATick(save)) {
+        return;
+      }
+      for (const listener of hearing) {
+        attempt(`The ${save.label} is LOST to ${listener.name}`, () => send(listener, save));
       }
     }
 
