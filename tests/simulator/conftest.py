@@ -12,9 +12,10 @@ class Caller:
 
     def __init__(self, sim, base_url):
         self.sim = sim
+        self.host = base_url
         self.rest = f"{base_url}/services/rest"
 
-    def send(self, method, path, headers=None, body=None, **signing):
+    def send(self, method, path, headers=None, body=None, root=None, **signing):
         keys = self.sim.credentials("tba")
         settings = {
             "client_secret": keys["consumer_secret"],
@@ -23,7 +24,8 @@ class Caller:
             "signature_method": "HMAC-SHA256",
             "realm": "1234567",
         }
-        url, signed, _ = oauth1.Client(keys["consumer_key"], **settings | signing).sign(self.rest + path, method)
+        client = oauth1.Client(keys["consumer_key"], **settings | signing)
+        url, signed, _ = client.sign((root or self.rest) + path, method)
         return requests.request(method, url, headers=signed | (headers or {}), json=body, timeout=30)
 
     def post(self, query, paging="", **signing):

@@ -61,7 +61,7 @@ def test_five_refused_logins_lock_the_user_for_half_an_hour(sim, caller):
         ({"aud": "other"}, "invalid_grant"),
         ({"lifetime": 3600}, "invalid_grant"),
         ({"lifetime": -1}, "invalid_grant"),
-        ({"scope": "restlets"}, "invalid_scope"),
+        ({"scope": "everything"}, "invalid_scope"),
     ],
 )
 def test_a_flawed_assertion_gets_no_token(caller, flaw, error):

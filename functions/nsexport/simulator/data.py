@@ -8,6 +8,8 @@ from typing import Any
 from nsexport.simulator.clock import Clock
 from nsexport.simulator.database import Database, quoted
 from nsexport.simulator.kinds import DECODERS, ENCODERS, Kind, encode_timestamp
+from nsexport.simulator.searches.examples import add_examples
+from nsexport.simulator.searches.saved import Searches
 from nsexport.simulator.seed import seed_account
 from nsexport.simulator.tables import ENTITY_TABLES, ITEM_TYPES, Column, Table
 
@@ -23,13 +25,19 @@ FIELD_KINDS = {
     **dict.fromkeys(("Free-Form Text", "Text Area", "Long Text", "Rich Text", "Multiple Select"), Kind.TEXT),
     **dict.fromkeys(("Email Address", "Phone Number", "Hyperlink"), Kind.TEXT),
 }
-_FIELD_TYPES = {"transaction": "BODY", "item": "ITEM", **dict.fromkeys(ENTITY_TABLES, "ENTITY")}
+_FIELD_TYPES = {
+    "transaction": "BODY",
+    "transactionline": "COLUMN",
+    "item": "ITEM",
+    **dict.fromkeys(ENTITY_TABLES, "ENTITY"),
+}
 _ITEM_RECORDS = {code: record for record, code in ITEM_TYPES.items()}
 _ADMINISTRATOR = -5
 
 
 class Data:
-    def __init__(self, database: Database, clock: Clock) -> None:
+    def __init__(self, database: Database, clock: Clock, searches: Searches) -> None:
+        self._searches = searches
         self._database = database
         self._clock = clock
         self._highest_ids: Counter[str] = Counter()
@@ -37,6 +45,7 @@ class Data:
     def seed(self, customers: int = 200, transactions: int = 500, seed: int = 1) -> None:
         """Fills an empty account; the same arguments and clock give the same rows."""
         seed_account(self, self._clock.now(), customers, transactions, seed)
+        add_examples(self._searches)
 
     def insert(self, table: str, /, **values: Any) -> int:
         """Returns the id, or the row's number in a table that has no integer id."""

@@ -18,6 +18,8 @@ class Database:
         for table in standard_tables():
             self.create(table)
         self._create_entity_view()
+        self.connection.execute("CREATE INDEX lines_of_transaction ON transactionline (`transaction`, id)")
+        self.connection.execute("CREATE INDEX contacts_of_company ON contact (company)")
         self.connection.executescript("INSERT INTO dual VALUES ('X')")
 
     def table(self, name: str) -> Table:

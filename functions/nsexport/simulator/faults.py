@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from typing import Literal
+from typing import Any, Literal
 
 
 class Outcome(Enum):
@@ -20,8 +20,13 @@ class Outcome(Enum):
 
 @dataclass(frozen=True)
 class Call:
+    """`query` is SuiteQL. `action` is the RESTlet's action, the SOAP operation or "patch". `body` is JSON."""
+
     path: str
     query: str | None
+    action: str | None = None
+    search: str | None = None
+    body: dict[str, Any] | None = None
 
 
 @dataclass(slots=True)
@@ -46,5 +51,14 @@ class Faults:
     upper_case_keys: bool = False
     expires_in_as_text: bool = False
     token_lifetime: int = 3600
+    refuse_restlet_scope: bool = False
+    restlet_missing: bool = False
+    restlet_version: int = 1
+    restlet_hides_types: bool = False
+    restlet_pages_per_call: int = 100
+    short_search_pages: bool = False
+    soap_hidden_fields: set[str] = field(default_factory=set)
+    locked_records: set[tuple[str, int]] = field(default_factory=set)
+    refuse_writes: bool = False
     intercept: Callable[[Call], Outcome | None] | None = None
     outage: Outcome | None = None

@@ -2,6 +2,7 @@
 
 import base64
 import hmac
+import re
 import secrets
 import threading
 from collections.abc import Callable
@@ -25,6 +26,8 @@ MIN_NONCE_LENGTH = 6
 REFUSALS_TO_LOCK = 5
 LOCK_SECONDS = 1800
 ASSERTION_TYPE = "urn:ietf:params:oauth:client-assertion-type:jwt-bearer"
+SCOPES = {"rest_webservices", "restlets", "suite_analytics"}
+PASSPORT_FIELDS = ("account", "consumerKey", "token", "nonce", "timestamp")
 
 # Dummy values, the same on every start, so that a restarted simulator still accepts them.
 _KEY = ec.derive_private_key(1234567, ec.SECP256R1())
@@ -50,23 +53,36 @@ class Logins:
         self._now = now
         self._faults = faults
         self._traffic = traffic
-        self._expiry_by_token: dict[str, float] = {}
+        self._expiry_by_grant: dict[tuple[str, str], float] = {}
         self._nonces: set[tuple[str, str]] = set()
         self._refusals_in_a_row = 0
         self._locked_until = 0.0
         self._lock = threading.Lock()
 
     def revoke_tokens(self) -> None:
-        self._expiry_by_token.clear()
+        self._expiry_by_grant.clear()
 
-    def authenticate(self, request: Request) -> None:
+    def authenticate(self, request: Request, scope: str) -> None:
         scheme, _, proof = request.headers.get("Authorization", "").partition(" ")
         if scheme != "Bearer":
             with self._lock:
                 valid = scheme == "OAuth" and self._is_signed(request, proof)
                 self._attempt(valid, refusals.invalid_login())
-        elif self._is_shut() or self._expiry_by_token.get(proof, 0) <= self._now():
+        elif self._is_shut() or self._expiry_by_grant.get((proof, scope), 0) <= self._now():
             raise refusals.invalid_token(self._realm)
+
+    def check_passport(self, passport: dict[str, str]) -> None:
+        expected = {
+            "account": self._realm,
+            "consumerKey": _TBA["consumer_key"],
+            "token": _TBA["token_id"],
+            "algorithm": "HMAC-SHA256",
+            "signature": _sign("&".join(_escape(passport[name]) for name in PASSPORT_FIELDS)),
+        }
+        with self._lock:
+            fresh = self._use_nonce(passport["nonce"], passport["timestamp"])
+            well_formed = re.fullmatch("[A-Za-z0-9]{6,64}", passport["nonce"]) is not None
+            self._attempt(fresh and well_formed and expected.items() <= passport.items(), refusals.invalid_login())
 
     def issue_token(self, request: Request) -> dict[str, Any]:
         if request.form.get("grant_type") != "client_credentials":
@@ -77,7 +93,8 @@ class Logins:
         with self._lock:
             self._attempt(flaw is None, TokenRefusal(flaw or "invalid_grant"))
         token, lifetime = secrets.token_urlsafe(), self._faults().token_lifetime
-        self._expiry_by_token[token] = self._now() + lifetime
+        for scope in _scopes(jwt.decode(request.form["client_assertion"], options={"verify_signature": False})):
+            self._expiry_by_grant[token, scope] = self._now() + lifetime
         expires_in = str(lifetime) if self._faults().expires_in_as_text else lifetime
         return {"access_token": token, "expires_in": expires_in, "token_type": "Bearer"}
 
@@ -105,11 +122,14 @@ class Logins:
             "oauth_version": "1.0",
             "oauth_signature": _signature(request, fields),
         }
-        nonce, timestamp = fields.get("oauth_nonce", ""), fields.get("oauth_timestamp", "")
+        fresh = self._use_nonce(fields.get("oauth_nonce", ""), fields.get("oauth_timestamp", ""))
+        return fresh and expected.items() <= fields.items()
+
+    def _use_nonce(self, nonce: str, timestamp: str) -> bool:
         fresh = (nonce, timestamp) not in self._nonces and len(nonce) >= MIN_NONCE_LENGTH
         self._nonces.add((nonce, timestamp))
         timely = timestamp.isdecimal() and abs(int(timestamp) - self._now()) <= MAX_SKEW_SECONDS
-        return fresh and timely and expected.items() <= fields.items()
+        return fresh and timely
 
     def _assertion_flaw(self, assertion: str, token_url: str) -> str | None:
         try:
@@ -129,8 +149,12 @@ class Logins:
             return "invalid_client"
         if not issued - MAX_SKEW_SECONDS <= self._now() < expires < issued + MAX_ASSERTION_SECONDS:
             return "invalid_grant"
-        scopes = claims["scope"] if isinstance(claims["scope"], list) else str(claims["scope"]).split(",")
-        return None if "rest_webservices" in scopes else "invalid_scope"
+        enabled = SCOPES - {"restlets"} if self._faults().refuse_restlet_scope else SCOPES
+        return None if _scopes(claims) and _scopes(claims) <= enabled else "invalid_scope"
+
+
+def _scopes(claims: dict[str, Any]) -> set[str]:
+    return set(map(str, claims["scope"]) if isinstance(claims["scope"], list) else str(claims["scope"]).split(","))
 
 
 def _signature(request: Request, fields: dict[str, str]) -> str:
@@ -138,7 +162,10 @@ def _signature(request: Request, fields: dict[str, str]) -> str:
     signed = [(name, value) for name, value in fields.items() if name not in ("realm", "oauth_signature")]
     pairs = sorted((_escape(name), _escape(value)) for name, value in [*signed, *request.args.items(multi=True)])
     parameters = "&".join(f"{name}={value}" for name, value in pairs)
-    base = "&".join(map(_escape, (request.method, request.base_url, parameters)))
+    return _sign("&".join(map(_escape, (request.method, request.base_url, parameters))))
+
+
+def _sign(base: str) -> str:
     key = f"{_escape(_TBA['consumer_secret'])}&{_escape(_TBA['token_secret'])}"
     return base64.b64encode(hmac.digest(key.encode(), base.encode(), "sha256")).decode()
 

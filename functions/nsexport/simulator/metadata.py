@@ -7,9 +7,9 @@ from nsexport.simulator.database import Database
 from nsexport.simulator.kinds import Kind
 from nsexport.simulator.tables import (
     ITEM_TYPES,
+    RECORD_TABLES,
     STOCK_COLUMNS,
     STOCKED_ITEM_TYPES,
-    TRANSACTION_TYPES,
     UNSELECTABLE_PROPERTIES,
     Column,
 )
@@ -27,14 +27,13 @@ _LINKS = {"type": "array", "readOnly": True, "items": {"$ref": "/services/rest/r
 _REFERENCE = {"type": "object", "properties": {"id": _STRING, "refName": _STRING, "links": _LINKS}}
 _SUBLIST = {"type": "object", "properties": {"items": {"type": "array", "items": {"type": "object"}}, "links": _LINKS}}
 _SUBLIST_NAMES = {"customer": "addressBook", "vendor": "addressBook", "transaction": "item", "item": "price"}
-_TABLE_NAMES = dict.fromkeys(TRANSACTION_TYPES, "transaction") | dict.fromkeys(ITEM_TYPES, "item")
 
 
 def record_schema(database: Database, record_type: str) -> dict[str, Any]:
     name = record_type.lower()
     with database.lock:
-        table = database.tables.get(_TABLE_NAMES.get(name, name))
-        if table is None or not table.has_record_schema or name in _TABLE_NAMES.values():
+        table = database.tables.get(RECORD_TABLES.get(name, name))
+        if table is None or not table.has_record_schema or name in RECORD_TABLES.values():
             raise refusals.not_found(record_type)
         foreign = () if ITEM_TYPES.get(name) in STOCKED_ITEM_TYPES else STOCK_COLUMNS
         properties = {

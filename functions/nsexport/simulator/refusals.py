@@ -9,7 +9,7 @@ class Refusal(Exception):
         super().__init__(english)
         self.status = status
         self.headers: dict[str, str] = {}
-        self._code = code
+        self.code = code
         self._translated = translated
         self._pointers = {f"o:{name}": value for name, value in pointers.items()}
 
@@ -19,7 +19,7 @@ class Refusal(Exception):
             "type": "https://www.rfc-editor.org/rfc/rfc9110.html#section-15.5.1",
             "title": HTTPStatus(self.status).phrase,
             "status": self.status,
-            "o:errorDetails": [{"detail": detail, **self._pointers, "o:errorCode": self._code}],
+            "o:errorDetails": [{"detail": detail, **self._pointers, "o:errorCode": self.code}],
         }
         if self.status == HTTPStatus.TOO_MANY_REQUESTS:
             document |= {"title": "Bad Request", "o:errorCode": "USER_ERROR"}
@@ -79,6 +79,21 @@ def wrong_language(language: str) -> Refusal:
     english = f"Set the header to the default company language value '{language}'."
     translated = f"Defina o cabeçalho com o valor do idioma padrão da empresa '{language}'."
     return Refusal(400, "INVALID_HEADER", english, translated, errorHeader="Accept-Language")
+
+
+def wrong_content_language(language: str) -> Refusal:
+    english = f"Set the Content-Language header to the default company language value '{language}'."
+    translated = f"Defina o cabeçalho Content-Language com o valor do idioma padrão da empresa '{language}'."
+    return Refusal(400, "INVALID_HEADER", english, translated)
+
+
+def invalid_content(name: str) -> Refusal:
+    english = f"The field '{name}' does not exist on this record, or its value is invalid."
+    return Refusal(400, "INVALID_CONTENT", english, f"O campo '{name}' ou o seu valor é inválido.", errorPath=name)
+
+
+def refused_write(reason: str) -> Refusal:
+    return Refusal(400, "USER_ERROR", f"Error while accessing a resource. {reason}", "Erro ao acessar um recurso.")
 
 
 def invalid_parameter(name: str) -> Refusal:

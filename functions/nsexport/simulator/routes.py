@@ -3,14 +3,18 @@
 from collections.abc import Callable
 from typing import Any
 
-from werkzeug import Request
+from werkzeug import Request, Response
 
 from nsexport.simulator import refusals
+from nsexport.simulator.api import Answer, json_object, json_response, text_of
 from nsexport.simulator.clock import Clock
 from nsexport.simulator.database import Database
-from nsexport.simulator.faults import Faults, Outcome
+from nsexport.simulator.faults import Call, Faults, Outcome
+from nsexport.simulator.logins import Logins
 from nsexport.simulator.metadata import record_schema
+from nsexport.simulator.refusals import Refusal
 from nsexport.simulator.suiteql.engine import Engine
+from nsexport.simulator.writes import RECORD_PATH, Writes
 
 Document = dict[str, Any]
 
@@ -22,14 +26,43 @@ MAX_PAGES = 1000
 
 
 class Routes:
-    def __init__(self, database: Database, engine: Engine, clock: Clock, faults: Callable[[], Faults]) -> None:
+    def __init__(
+        self,
+        database: Database,
+        engine: Engine,
+        writes: Writes,
+        logins: Logins,
+        clock: Clock,
+        faults: Callable[[], Faults],
+    ) -> None:
+        self._writes = writes
+        self._logins = logins
         self._database = database
         self._engine = engine
         self._clock = clock
         self._faults = faults
         self._last_page_with_rows: Document | None = None
 
-    def answer(self, request: Request, query: str | None, outcome: Outcome | None) -> Document:
+    def read(self, request: Request) -> Call:
+        if request.method == "PATCH":
+            return Call(request.path, None, "patch", body=json_object(request))
+        return Call(request.path, text_of(json_object(request), "q") if request.path == SUITEQL_PATH else None)
+
+    def authenticate(self, request: Request) -> None:
+        self._logins.authenticate(request, "rest_webservices")
+
+    def refuse(self, refusal: Refusal) -> Response:
+        response = json_response(refusal.document(translate=self._faults().language is not None), refusal.status)
+        response.headers.update(refusal.headers)
+        return response
+
+    def answer(self, request: Request, call: Call, outcome: Outcome | None) -> Answer:
+        if request.method == "PATCH" and request.path.startswith(RECORD_PATH):
+            return Answer(self._writes.patch(request, call.body))
+        document = self._document(request, call.query, outcome)
+        return Answer(json_response(document), document.get("count", 0))
+
+    def _document(self, request: Request, query: str | None, outcome: Outcome | None) -> Document:
         if (request.method, request.path) == ("POST", SUITEQL_PATH):
             return self._distort(self._page(request, query), outcome)
         if (request.method, request.path) == ("GET", SERVER_TIME_PATH):
@@ -89,12 +122,6 @@ class Routes:
         if page["items"]:
             self._last_page_with_rows = page
         return page
-
-
-def suiteql_of(request: Request) -> str | None:
-    body = request.get_json(silent=True) if request.path == SUITEQL_PATH else None
-    query = body.get("q") if isinstance(body, dict) else None
-    return query if isinstance(query, str) else None
 
 
 def _window(request: Request) -> tuple[int, int]:

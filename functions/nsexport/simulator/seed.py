@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from datetime import date, datetime, timedelta
 from decimal import Decimal
-from itertools import pairwise
+from itertools import chain, islice, pairwise
 from random import Random
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 Row = dict[str, Any]
 
 _YEAR_SECONDS = 365 * 86400
+_TRANSACTIONS_WITH_LINES = 1000
 _PLACES = ("Alder", "Birchwood", "Cobalt", "Dunmore", "Elm Street", "Fjällby", "Granite", "O'Hara", "São Bento")
 _TRADES = ("Bakery", "Cycles", "Freight", "Instruments", "Optics", "Outfitters", "Robotics", "Textiles")
 _GIVEN_NAMES = ("Amara", "Bruno", "Chen", "Dagny", "Emil", "Farah", "Inés", "Kofi")
@@ -69,8 +70,12 @@ def seed_account(data: "Data", now: datetime, customers: int, transactions: int,
     data.insert_many("contact", (invent.person(f"P{n}") | {"company": invent.pick(customer_ids)} for n in range(30)))
     data.insert_many("job", (invent.entity(f"J{n}") | {"parent": invent.pick(customer_ids)} for n in range(5)))
     data.insert_many("item", map(invent.item, [-3, -2, *range(1, 39)]))
-    data.insert_many("transaction", (invent.transaction(n + 1, customer_ids, vendor_ids) for n in range(transactions)))
+    invented = (invent.transaction(n + 1, customer_ids, vendor_ids) for n in range(transactions))
+    earliest = list(islice(invented, _TRANSACTIONS_WITH_LINES))
+    data.insert_many("transaction", chain(earliest, invented))
     data.insert_many("customrecord_shipment", map(invent.shipment, range(1, 26)))
+    orders = [(number, row) for number, row in enumerate(earliest, 1) if row["recordtype"] == "salesorder"]
+    data.insert_many("transactionline", (line for number, order in orders for line in invent.lines(number, order)))
 
 
 def _setup_rows(now: datetime) -> dict[str, Iterable[Row]]:
@@ -171,6 +176,13 @@ class _Inventor:
             "posting": not record_type.endswith("order"),
             "voided": False,
         }
+
+    def lines(self, number: int, order: Row) -> Iterable[Row]:
+        shared = {"transaction": number, "mainline": False, "linelastmodifieddate": order["lastmodifieddate"]}
+        for line in range(1, self._random.randrange(2, 6)):
+            quantity, rate = self._random.randrange(1, 20), self._money(300)
+            amounts = {"quantity": quantity, "rate": rate, "netamount": quantity * rate}
+            yield shared | amounts | {"id": line, "item": self._random.randrange(1, 39)}
 
     def shipment(self, number: int) -> Row:
         return self.stamps("created", "lastmodified") | {

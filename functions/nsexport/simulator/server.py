@@ -6,26 +6,29 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
-from typing import Any
-from uuid import uuid4
 from wsgiref.types import StartResponse, WSGIEnvironment
 from zoneinfo import ZoneInfo
 
-import orjson
 from werkzeug import Request, Response
 from werkzeug.serving import WSGIRequestHandler, make_server
 
 from nsexport.simulator import refusals
+from nsexport.simulator.api import Answer, Api, json_response
 from nsexport.simulator.clock import Clock
 from nsexport.simulator.data import Data
 from nsexport.simulator.database import Database
 from nsexport.simulator.faults import Call, Faults, Outcome
 from nsexport.simulator.logins import CREDENTIALS, Logins
 from nsexport.simulator.refusals import Refusal
-from nsexport.simulator.routes import Routes, suiteql_of
+from nsexport.simulator.restlet.endpoint import RESTLET_PATH, Restlet
+from nsexport.simulator.routes import Routes
+from nsexport.simulator.searches.runner import Runner
+from nsexport.simulator.searches.saved import Searches
+from nsexport.simulator.soap.endpoint import SOAP_PATH, Soap
 from nsexport.simulator.suiteql.dates import Preferences
 from nsexport.simulator.suiteql.engine import Engine
 from nsexport.simulator.traffic import Exchange, Traffic
+from nsexport.simulator.writes import Writes
 
 HOST = "127.0.0.1"
 TOKEN_PATH = "/services/rest/auth/oauth2/v1/token"
@@ -54,11 +57,19 @@ class Simulator:
         self.faults = Faults()
         self.traffic = Traffic()
         database = Database()
-        self.data = Data(database, self.clock)
-        engine = Engine(database, self.clock, Preferences(ZoneInfo(timezone), date_format))
+        self.searches = Searches()
+        self.data = Data(database, self.clock, self.searches)
+        preferences = Preferences(ZoneInfo(timezone), date_format)
+        engine = Engine(database, self.clock, preferences)
         # Lambdas, since callers may replace `faults` and `wall_clock` at any time.
-        self._routes = Routes(database, engine, self.clock, lambda: self.faults)
         self._logins = Logins(account, lambda: self.wall_clock(), lambda: self.faults, self.traffic)
+        writes = Writes(database, self.data, lambda: self.faults)
+        runner = Runner(database, self.searches, self.clock, preferences, lambda: self.faults)
+        self._rest = Routes(database, engine, writes, self._logins, self.clock, lambda: self.faults)
+        self._other_apis: dict[str, Api] = {
+            RESTLET_PATH: Restlet(runner, self._logins),
+            SOAP_PATH: Soap(runner, self._logins, lambda: self.wall_clock()),
+        }
 
     def credentials(self, method: str) -> dict[str, str]:
         if method not in CREDENTIALS:
@@ -85,43 +96,41 @@ class Simulator:
     def app(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         due = time.monotonic() + self.latency
         request = Request(environ)
-        exchange = Exchange(request.method, request.path, suiteql_of(request))
+        api = self._other_apis.get(request.path, self._rest)
+        call = api.read(request)
+        exchange = Exchange(request.method, request.path, call.query, action=call.action, search=call.search)
         with self.traffic.admit(exchange, self.concurrency - self.faults.foreign_slots) as admitted:
             if admitted:
-                response = self._respond(request, exchange)
+                response, exchange.rows = self._respond(api, request, call)
                 time.sleep(max(0, due - time.monotonic()))
             else:
-                response = self._refuse(refusals.throttled())
+                response = api.refuse(refusals.throttled())
         exchange.status = response.status_code
         return response(environ, start_response)
 
-    def _respond(self, request: Request, exchange: Exchange) -> Response:
+    def _respond(self, api: Api, request: Request, call: Call) -> Answer:
         outcome = self.faults.outage
         try:
             if failure := _failure(outcome):
-                return failure
+                return Answer(failure)
             if request.path == TOKEN_PATH:
-                document = self._logins.issue_token(request)
+                answer = Answer(json_response(self._logins.issue_token(request)))
             else:
-                self._logins.authenticate(request)
+                api.authenticate(request)
                 if outcome is None and (intercept := self.faults.intercept):
-                    outcome = intercept(Call(request.path, exchange.query))
+                    outcome = intercept(call)
                 if failure := _failure(outcome):
-                    return failure
-                document = self._routes.answer(request, exchange.query, outcome)
+                    return Answer(failure)
+                answer = api.answer(request, call, outcome)
         except Refusal as refusal:
-            return self._refuse(refusal)
-        exchange.rows = document.get("count", 0)
-        response = _json(document, 200)
+            return Answer(api.refuse(refusal))
         if outcome is Outcome.CUT_OFF:
-            body = response.get_data()
-            response.response = [body[: len(body) // 2]]
-        return response
-
-    def _refuse(self, refusal: Refusal) -> Response:
-        response = _json(refusal.document(translate=self.faults.language is not None), refusal.status)
-        response.headers.update(refusal.headers)
-        return response
+            body = answer.response.get_data()
+            if not body:
+                # The write is done, and the caller never learns of it.
+                raise ConnectionResetError
+            answer.response.response = [body[: len(body) // 2]]
+        return answer
 
 
 class _Handler(WSGIRequestHandler):
@@ -148,8 +157,3 @@ def _failure(outcome: Outcome | None) -> Response | None:
         status, page = _HTML_PAGES[outcome]
         return Response(page, status, mimetype="text/html")
     return None
-
-
-def _json(document: dict[str, Any], status: int) -> Response:
-    headers = {"X-N-OperationId": str(uuid4())}
-    return Response(orjson.dumps(document), status, headers, mimetype="application/json")

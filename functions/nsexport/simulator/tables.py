@@ -1,5 +1,6 @@
 """The tables that every simulated account starts with."""
 
+import re
 from dataclasses import dataclass
 
 from nsexport.simulator.kinds import Kind
@@ -45,11 +46,24 @@ ITEM_TYPES = {
     "paymentitem": "Payment",
     "subtotalitem": "Subtotal",
 }
+RECORD_TABLES = dict.fromkeys(TRANSACTION_TYPES, "transaction") | dict.fromkeys(ITEM_TYPES, "item")
 STOCKED_ITEM_TYPES = ("InvtPart", "Assembly")
 STOCK_COLUMNS = ("averagecost", "lastinvtcountdate")
 # In the Record API's schema of every type, and in no table.
 UNSELECTABLE_PROPERTIES = {"refName": Kind.TEXT, "lastViewedDate": Kind.TIMESTAMP}
 
+_TYPE_NAMES = {
+    "SalesOrd": "Sales Order",
+    "CustInvc": "Invoice",
+    "CustPymt": "Customer Payment",
+    "CustCred": "Credit Memo",
+    "VendBill": "Vendor Bill",
+    "VendPymt": "Vendor Payment",
+    "PurchOrd": "Purchase Order",
+    "ItemShip": "Item Fulfillment",
+    "InvtPart": "Inventory Item",
+    "NonInvtPart": "Non Inventory Item",
+}
 _STAMPS = ("datecreated", "createddate", "created", "lastmodifieddate", "lastmodified", "linelastmodifieddate")
 
 
@@ -76,6 +90,11 @@ class Table:
     @property
     def stamps(self) -> list[str]:
         return [name for name in _STAMPS if name in self.columns and self.columns[name].kind is Kind.TIMESTAMP]
+
+
+def enumeration_words(code: str) -> list[str]:
+    """The name of a transaction's or an item's type. The rarer types make do with the words of their code."""
+    return re.findall("[A-Z][a-z]*", _TYPE_NAMES.get(code, code)) or [code]
 
 
 def _columns(references: str = "", **names_by_kind: str) -> dict[str, Column]:
@@ -142,6 +161,19 @@ def standard_tables() -> list[Table]:
             boolean="posting voided",
             timestamp="createdDate lastModifiedDate",
             references="entity currency postingPeriod:accountingperiod",
+        ),
+        Table(
+            "transactionline",
+            _columns(
+                integer="uniqueKey id",
+                text="memo",
+                decimal="quantity rate netAmount",
+                boolean="mainLine taxLine",
+                timestamp="lineLastModifiedDate",
+                references="transaction item",
+            ),
+            key=("uniquekey",),
+            has_record_schema=False,
         ),
         _record(
             "item",

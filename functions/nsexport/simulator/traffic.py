@@ -15,6 +15,8 @@ class Exchange:
     query: str | None
     status: int = 0
     rows: int = 0
+    action: str | None = None
+    search: str | None = None
 
 
 class Traffic:

@@ -1,0 +1,134 @@
+"""The search that a SOAP request names, and the criteria that it adds."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from xml.etree.ElementTree import Element
+from zoneinfo import ZoneInfo
+
+from nsexport.simulator.kinds import Kind, encode_timestamp
+from nsexport.simulator.searches.fields import Fields
+from nsexport.simulator.searches.results import Condition
+from nsexport.simulator.searches.saved import SearchError
+from nsexport.simulator.soap.envelopes import NAMESPACES, Envelope, Malformed, local_name, namespace
+
+PACIFIC = ZoneInfo("America/Los_Angeles")
+_FAMILIES = {
+    ("sales", "transactions"): "Transaction",
+    ("relationships", "lists"): "Customer Contact Vendor Partner Job",
+    ("accounting", "lists"): "Item Account Classification Department Location Subsidiary AccountingPeriod",
+    ("employees", "lists"): "Employee",
+    ("customization", "setup"): "CustomRecord",
+}
+_SCHEMAS = {name.lower(): (namespace(*home), name) for home, names in _FAMILIES.items() for name in names.split()}
+_NUMBER_TESTS = {
+    "equalTo": "= ?",
+    "greaterThan": "> ?",
+    "greaterThanOrEqualTo": ">= ?",
+    "lessThan": "< ?",
+    "lessThanOrEqualTo": "<= ?",
+    "between": "BETWEEN ? AND ?",
+}
+_DATE_TESTS = {
+    "after": "> ?",
+    "before": "< ?",
+    "onOrAfter": ">= ?",
+    "onOrBefore": "<= ?",
+    "within": "BETWEEN ? AND ?",
+    "empty": "IS NULL",
+}
+
+
+def schema_of(table: str) -> tuple[str, str] | None:
+    """The namespace, and the name that comes before `SearchAdvanced` and `SearchRow`."""
+    return _SCHEMAS.get("customrecord" if table.startswith("customrecord") else table)
+
+
+@dataclass(frozen=True)
+class SearchRequest:
+    envelope: Envelope
+    record: Element
+
+    @property
+    def search_id(self) -> str:
+        return self.record.get("savedSearchId") or self.record.get("savedSearchScriptId", "")
+
+    def schema(self, table: str) -> tuple[str, str]:
+        home, name = self.envelope.type_of(self.record)
+        schema = (home, name.removesuffix("SearchAdvanced"))
+        if schema not in _SCHEMAS.values() or schema[1] == name:
+            raise Malformed(f"{{{home}}}{name} is not a legal value for searchRecord.")
+        if not self.record.get("savedSearchId", "0").removeprefix("-").isdecimal() or schema != schema_of(table):
+            raise SearchError("INVALID_SEARCH", "That search or mass update does not exist.")
+        return schema
+
+    def conditions(self, fields: Fields, zone: ZoneInfo, *, ignore_ids: bool) -> list[Condition]:
+        home, _ = self.envelope.type_of(self.record)
+        if any(child.tag != f"{{{home}}}criteria" for child in self.record):
+            raise Malformed("The simulator takes only criteria in a searchRecord, in the namespace of its type.")
+        terms = self.record.findall(f"{{{home}}}criteria/{{{home}}}basic/*")
+        names = [local_name(term) for term in terms]
+        common = self.record.findall(f"{{{home}}}criteria/{{{home}}}basic/platformCommon:*", NAMESPACES)
+        if len(set(names)) < len(names) or len(common) < len(self.record.findall("*/*/*")):
+            raise Malformed("A criterion is repeated, or is in the wrong namespace.")
+        conditions = []
+        for name, term in zip(names, terms, strict=True):
+            if name == "customFieldList":
+                conditions += [self._custom(custom, fields, zone) for custom in term]
+            elif name == "internalIdNumber":
+                conditions += [] if ignore_ids else [_compare("id", term, _NUMBER_TESTS, _numbers(term))]
+            elif name != "recType":
+                conditions.append(_standard(name, term, fields, zone))
+        return conditions
+
+    def _custom(self, term: Element, fields: Fields, zone: ZoneInfo) -> Condition:
+        home, name = self.envelope.type_of(term)
+        if home != namespace("core") or name not in ("SearchBooleanCustomField", "SearchDateCustomField"):
+            raise Malformed(f"The simulator does not search by {name}.")
+        kinds = (Kind.BOOLEAN,) if "Boolean" in name else (Kind.DATE, Kind.TIMESTAMP)
+        field = fields.filter(term.get("scriptId", ""), *kinds)
+        return _test(field.sql, field.kind, term, zone)
+
+
+def _standard(name: str, term: Element, fields: Fields, zone: ZoneInfo) -> Condition:
+    try:
+        field = fields.filter(name, Kind.BOOLEAN, Kind.DATE, Kind.TIMESTAMP)
+    except SearchError as error:
+        raise Malformed(f"Invalid element {name}.") from error
+    if field.custom_id is not None or name != {"modified": "lastModifiedDate"}.get(field.element or "", field.element):
+        raise Malformed(f"Invalid element {name}.")
+    return _test(field.sql, field.kind, term, zone)
+
+
+def _test(sql: str, kind: Kind, term: Element, zone: ZoneInfo) -> Condition:
+    if kind is Kind.BOOLEAN:
+        if _values(term) not in (["true"], ["false"]):
+            raise Malformed("A checkbox is searched for true or false.")
+        return Condition(f"{sql} IS {'NOT ' * (_values(term) == ['false'])}'T'")
+    try:
+        moments = [datetime.fromisoformat(value) for value in _values(term)]
+    except ValueError as error:
+        raise Malformed("Invalid dateTime format.") from error
+    moments = [moment if moment.tzinfo else moment.replace(tzinfo=PACIFIC) for moment in moments]
+    days = [f"{moment.astimezone(zone):%Y-%m-%d} 00:00:00" for moment in moments]
+    return _compare(sql, term, _DATE_TESTS, tuple(days if kind is Kind.DATE else map(encode_timestamp, moments)))
+
+
+def _compare(sql: str, term: Element, tests: dict[str, str], values: tuple[object, ...]) -> Condition:
+    operator = term.get("operator", "")
+    negated = {f"not{name[0].upper()}{name[1:]}": test for name, test in tests.items()}
+    test = (tests | negated).get(operator)
+    if test is None or test.count("?") != len(values):
+        raise Malformed(f"The operator or the values of {local_name(term)} are invalid.")
+    return Condition(f"{'NOT ' * (operator in negated)}({sql} {test})", values)
+
+
+def _values(term: Element) -> list[str]:
+    found = (term.findtext(f"platformCore:{name}", None, NAMESPACES) for name in ("searchValue", "searchValue2"))
+    return [value for value in found if value is not None]
+
+
+def _numbers(term: Element) -> tuple[int, ...]:
+    try:
+        return tuple(map(int, _values(term)))
+    except ValueError as error:
+        raise Malformed("internalIdNumber takes whole numbers.") from error
