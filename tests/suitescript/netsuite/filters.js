@@ -40,7 +40,7 @@ function termTest(account, fields, [name, operator, operand]) {
     fail('SSS_INVALID_SRCH_OPERATOR', name);
   }
   const fits =
-    type === 'datetime' ? stampTest(account.user, compare, operand) : (value) => compare(Number(value), Number(operand));
+    type === 'datetime' ? stampTest(account.user, compare, operand) : (cell) => compare(Number(cell), Number(operand));
   return (row) => !isEmpty(row[field]) && fits(row[field]);
 }
 

@@ -26,8 +26,8 @@ function render(pattern, wall) {
   const at = new Date(wall);
   const [M, D, H] = [at.getUTCMonth() + 1, at.getUTCDate(), at.getUTCHours()];
   const day = { YYYY: at.getUTCFullYear(), MONTH: MONTHS[M - 1], Mon: MONTHS[M - 1].slice(0, 3), M, D };
-  const time = { H, h: H % 12 || 12, mm: pad(at.getUTCMinutes()), ss: pad(at.getUTCSeconds()), a: H < 12 ? 'am' : 'pm' };
-  const parts = { ...day, MM: pad(M), DD: pad(D), ...time };
+  const time = { H, h: H % 12 || 12, mm: pad(at.getUTCMinutes()), ss: pad(at.getUTCSeconds()) };
+  const parts = { ...day, MM: pad(M), DD: pad(D), ...time, a: H < 12 ? 'am' : 'pm' };
   return pattern.replace(TOKENS, (token) => parts[token]);
 }
 

@@ -6,7 +6,15 @@
  * @NScriptType Restlet
  */
 define(
-  ['N/runtime', './search_call', './search_cuts', './search_dates', './search_page', './search_request', './search_saved'],
+  [
+    'N/runtime',
+    './search_call',
+    './search_cuts',
+    './search_dates',
+    './search_page',
+    './search_request',
+    './search_saved',
+  ],
   (runtime, call, cuts, dates, page, requests, savedSearches) => {
     const VERSION = 1;
 
@@ -29,7 +37,7 @@ define(
       if (!body || body.version !== VERSION) {
         call.refuse(
           'VERSION_MISMATCH',
-          `The RESTlet speaks version ${VERSION}, and the caller does not. Run \`nsexport suitescript\`, and deploy it.`,
+          `The RESTlet speaks version ${VERSION}, and the caller does not. Deploy what nsexport suitescript writes.`,
         );
       }
       const request = requests.parse(body);

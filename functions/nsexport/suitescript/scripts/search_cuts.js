@@ -18,8 +18,7 @@ define(['./search_fetch'], (fetching) => {
         fetching.refuseOrder();
       }
       if (total <= size * pages) {
-        // A cut with nothing after it would make an empty partition.
-        return { cuts: total === 0 ? cuts.slice(0, -1) : cuts, has_more: false };
+        return { cuts, has_more: false };
       }
       rest = { ...criteria, after: fetching.idOf(results[results.length - 1]) };
       cuts.push(rest.after);

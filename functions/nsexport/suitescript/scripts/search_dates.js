@@ -7,6 +7,7 @@ define(['N/format'], (format) => {
   const MINUTE = 60000;
   // How far clocks are put back, anywhere.
   const SHIFTS = [120, 60, 30].map((minutes) => minutes * MINUTE);
+  const TIME_OF_DAY = /(\s\d\d?([:.-])\d\d)(\D*)$/;
 
   const pad = (number, width = 2) => String(number).padStart(width, '0');
   const utcText = (time) => new Date(time).toISOString().replace(/\.\d+Z$/, 'Z');
@@ -37,14 +38,14 @@ define(['N/format'], (format) => {
 
   /** Null if the text is no date. NetSuite builds a day in the server's zone, so the local getters give it back. */
   function date(text) {
-    const day = parse(text, format.Type.DATE);
+    const day = parse(text.replace(TIME_OF_DAY, ''), format.Type.DATE);
     return day && `${pad(day.getFullYear(), 4)}-${pad(day.getMonth() + 1)}-${pad(day.getDate())}`;
   }
 
   /** Null if the text is no time. Of a time that occurs twice, the earlier. */
   function timestamp(text) {
     // A search shows no seconds, and N/format may insist on them.
-    const withSeconds = text.replace(/(\s\d\d?([:.-])\d\d)(\D*)$/, (_, time, mark, rest) => `${time}${mark}00${rest}`);
+    const withSeconds = text.replace(TIME_OF_DAY, (_, time, mark, rest) => `${time}${mark}00${rest}`);
     const parsed = parse(withSeconds, format.Type.DATETIMETZ) || parse(text, format.Type.DATETIMETZ);
     if (!parsed) {
       return null;
