@@ -64,7 +64,7 @@ def test_values_have_one_spelling(line, expected):
         (RECORD + 'overlap = "5m"', ".overlap", 'Set mode = "delta"'),
         (RECORD + "start_date = 2026-01-01", ".start_date", 'Set mode = "delta"'),
         (RECORD + 'mode = "limit"\nlimit = 101', ".limit", "1 to 100"),
-        (RECORD + 'mode = "once"', ".mode", "'delta'"),
+        (RECORD + 'mode = "twice"', ".mode", "'delta'"),
         (RECORD + "page_size = true", ".page_size", "whole number"),
         (RECORD + "allow_empty = 1", ".allow_empty", "true or false"),
         (RECORD + 'colums = ["id"]', ".colums", "Did you mean 'columns'?"),

@@ -22,7 +22,7 @@ CREDENTIALS = TbaCredentials(
 
 
 def envelope(body):
-    return f'<e:Envelope xmlns:e="urn:e" xmlns="urn:any" xmlns:i="http://www.w3.org/2001/XMLSchema-instance"><e:Body>{body}</e:Body></e:Envelope>'  # noqa: E501
+    return f'<e:Envelope xmlns:e="urn:e" xmlns="urn:any" xmlns:i="http://www.w3.org/2001/XMLSchema-instance"><e:Body>{body}</e:Body></e:Envelope>'
 
 
 def result(*rows, total=None):

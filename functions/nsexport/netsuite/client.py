@@ -122,12 +122,17 @@ class NetSuite:
 
     def _send_in_company_language(self, api: str, request: Request) -> Reply:
         known = self._languages.get(api)
-        reply = self._login.send(request.with_header("Accept-Language", known) if known else request)
+        reply = self._login.send(_in_language(request, known) if known else request)
         demanded = demanded_language(reply)
         if demanded is None or demanded == known:
             return reply
         self._languages[api] = demanded
-        return self._login.send(request.with_header("Accept-Language", demanded))
+        return self._login.send(_in_language(request, demanded))
+
+
+def _in_language(request: Request, language: str) -> Request:
+    request = request.with_header("Accept-Language", language)
+    return request.with_header("Content-Language", language) if request.method == "PATCH" else request
 
 
 def _checked(record_type: str) -> str:

@@ -101,7 +101,10 @@ def demanded_language(reply: Reply) -> str | None:
     if reply.status != 400:
         return None
     said = Complaint.of(reply)
-    if said.code != "INVALID_HEADER" or said.header.lower() != "accept-language":
+    # Of a write, only the detail names the header.
+    if said.code != "INVALID_HEADER" or (
+        said.header.lower() != "accept-language" and "Content-Language" not in said.detail
+    ):
         return None
     languages: list[str] = _QUOTED_LANGUAGE.findall(said.detail)
     return languages[-1] if languages else None

@@ -72,7 +72,10 @@ class RestletSearches:
 
     def describe(self) -> Description:
         described = self._ask(_Described, "describe")
-        described.fields, described.search_type = numbered(described.columns), described.search_type.lower()
+        described.fields, described.search_type = (
+            numbered(map(_in_lower_case, described.columns)),
+            described.search_type.lower(),
+        )
         return Description(**dict(described))
 
     def page(self, request: PageRequest) -> SearchPage:
@@ -138,6 +141,10 @@ class RestletSearches:
             return model.model_validate(document)
         except ValidationError:
             raise _malformed() from None
+
+
+def _in_lower_case(field: Field) -> Field:
+    return replace(field, summary=field.summary and field.summary.lower())
 
 
 def _criteria(criteria: Criteria) -> dict[str, Any]:
