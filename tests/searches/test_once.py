@@ -5,7 +5,7 @@ import pytest
 
 from nsexport.simulator.faults import Outcome
 from tests.support.cloud import WRITES, Cloud, Fault
-from tests.support.searches import add_orders, search_export
+from tests.support.searches import add_orders, add_search, search_export
 
 ONCE = 'mode = "once"\nexported_field = "custbody_exported"\n'
 OF_RECORD = '[exports.orders]\nrecord = "salesorder"\ncolumns = ["tranid"]\n' + ONCE
@@ -110,6 +110,29 @@ def test_only_a_first_run_is_held_to_max_records(project, sim, tables):
 def test_soap_search_of_several_types_must_say_each_records_type(project, sim):
     project.configure(SOURCES["soap"].replace("salesorder", "transaction"))
     assert '"Record Type"' in fail(project)
+
+
+def test_record_with_a_rejected_line_is_neither_published_nor_ticked(project, sim):
+    (project.folder / "shape.py").write_text("def shape(row): return row | {'a': 1 // (2 - row['line'])}")
+    project.configure(search_export("restlet", ONCE + 'transform = "shape.py:shape"\nmax_rejected = 1'))
+    assert (export(project), ticked(sim)) == ([2, 3], [2, 3])
+
+
+def test_record_that_the_source_still_shows_is_never_given_up_as_missing(project, sim):
+    sim.data.update("transaction", 3, recordtype="invoice", type="CustInvc")
+    sim.searches.add("customsearch_orders", type="transaction", columns=["internalid"])
+    project.configure(SOURCES["soap"])
+    assert [export(project) for _ in range(4)] == [[1, 2, 3], [], [], []]
+    sim.searches.add("customsearch_orders", type="transaction", columns=["internalid", "type"])
+    assert (export(project), ticked(sim)) == ([], [1, 2, 3])
+
+
+def test_widened_search_is_a_first_run_again(project, sim):
+    add_search(sim, where="id = 1")
+    project.configure(SOURCES["restlet"] + "max_records = 1")
+    export(project)
+    add_search(sim)
+    assert "max_records" in fail(project)
 
 
 def test_dropped_record_is_not_ticked(project, sim):

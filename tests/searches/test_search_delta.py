@@ -41,6 +41,12 @@ def test_created_follows_only_new_records(project, sim, api):
     assert [event["change"] for event in project.cat("orders", "--events")] == ["created"] * 2
 
 
+def test_key_that_records_share_fails_a_delta(project, sim, api):
+    add_orders(sim, {1: 1, 2: 1})
+    project.configure(search_export(api, DELTA + 'key = "entity"'))
+    assert "share a `key`" in project.fail("orders")
+
+
 def test_edit_to_the_search_causes_a_full_load(project, sim):
     add_orders(sim, {1: 1, 2: 1})
     add_search(sim, where="id = 1")

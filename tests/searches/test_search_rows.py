@@ -100,6 +100,7 @@ def test_grouped_record_is_one_row_and_one_event_and_limits_count_records(projec
         (search_export("soap").replace('search_type = "salesorder"', ""), "SOAP needs it"),
         (search_export("soap").replace("salesorder", "custmer"), "Did you mean 'customer'"),
         (search_export("restlet").replace("customsearch_orders", "Open Orders"), "Its title will not do"),
+        (search_export("soap", 'mode = "once"\nexported_field = "custcol_sent"'), "a field of lines"),
         (search_export("restlet", 'where = "id > 1"'), "the search's Criteria"),
         (search_export("restlet", 'mode = "delta"\non = "deleted"'), '"deleted"'),
         (search_export("restlet", 'mode = "delta"\ndate_field = "trandate"'), "a day with no time"),

@@ -21,6 +21,8 @@ def _search_id(value: object) -> str:
 def _custom(field: str) -> str:
     if not field.startswith("cust") or ("_" not in field and not field[-1].isdigit()):
         raise ValueError(f'{field!r} is not a custom field. Name a checkbox of your own, such as "custbody_exported".')
+    if field.startswith("custcol"):
+        raise ValueError(f'{field!r} is a field of lines, and only a whole record is ticked. Name a "custbody" field.')
     return field
 
 

@@ -8,6 +8,7 @@ from nsexport.engine.definitions import lineage_of
 from nsexport.engine.state import Position
 from nsexport.model import documents
 from nsexport.model.errors import NsexportError
+from nsexport.model.fingerprint import fingerprint
 from nsexport.model.ports import Blobs
 from nsexport.model.rows import EVENT, Row
 from nsexport.model.ticks import Tick, Ticks
@@ -38,8 +39,12 @@ def tick_jobs_for(records: int, concurrency: int) -> int:
     return min(concurrency, records // _RECORDS_PER_JOB + 1)
 
 
-def check_first_run(export: Export, position: Position, records: int) -> None:
-    if position.ticked_lineage != lineage_of(export) and records > export.max_records:
+def ticked_lineage(export: Export, revision: str | None) -> str:
+    return fingerprint({"lineage": lineage_of(export), "revision": revision})
+
+
+def check_first_run(export: Export, revision: str | None, position: Position, records: int) -> None:
+    if position.ticked_lineage != ticked_lineage(export, revision) and records > export.max_records:
         raise NsexportError(
             f"This first run would export and tick {records:,} records, and max_records is {export.max_records:,}. "
             "Nothing was sent. If that is intended, raise `max_records`. If not, narrow the source."

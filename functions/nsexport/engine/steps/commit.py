@@ -3,7 +3,7 @@ from nsexport.engine.attempt import Attempt, LeaseLost
 from nsexport.engine.definitions import lineage_of, subject_of
 from nsexport.engine.harvest import Harvest, gather
 from nsexport.engine.members import Standing
-from nsexport.engine.once import check_first_run, load_ticks
+from nsexport.engine.once import check_first_run, load_ticks, ticked_lineage
 from nsexport.engine.rejections import too_many_rejected
 from nsexport.engine.shaping import new_name, renamed_columns
 from nsexport.engine.slices import SliceIndex
@@ -56,8 +56,8 @@ def commit(attempt: Attempt) -> None:
         position = state.position
         position.had_rows = position.had_rows or (plan.shows_rows and not export.loader)
         position.subject, position.memory = subject_of(export), memory_key
-        if export.mode == "once":
-            position.ticked_lineage = lineage_of(export)
+        if result.ticks:
+            position.ticked_lineage = ticked_lineage(export, plan.revision)
             position.unticked = {str(share): key for share, key in enumerate(result.ticks, 1)}
         if export.mode not in _PARTIAL_MODES:
             position.revision = plan.revision
@@ -124,8 +124,9 @@ def _share_ticks(attempt: Attempt, export: Feed, plan: Plan, harvest: Harvest) -
         return []
     blobs = attempt.runtime.blobs
     new = dict.fromkeys(tick for key in harvest.indexes for tick in documents.load(blobs, key, SliceIndex).ticks)
-    check_first_run(export, attempt.runtime.state_of(export.name).position, len(new))
-    ticks = [*load_ticks(blobs, plan.unticked), *new]
+    check_first_run(export, plan.revision, attempt.runtime.state_of(export.name).position, len(new))
+    # A record that the source still shows is not missing, whatever the last tick was told.
+    ticks = list({(tick.field, tick.record_id): tick for tick in [*load_ticks(blobs, plan.unticked), *new]}.values())
     return [
         documents.save(blobs, attempt.work_key(f"ticks-{share}.json"), Ticks(ticks=ticks[share :: plan.tick_jobs]))
         for share in range(min(plan.tick_jobs, len(ticks)))

@@ -196,7 +196,7 @@ def _make_plan(attempt: Attempt, export: Export) -> Plan:
 def _plan_ticks(attempt: Attempt, export: Export, position: Position, made: Plan) -> None:
     # A search's rows may be lines, so only its commit knows how many records they are.
     if export.record and not export.transform:
-        check_first_run(export, position, made.expected_rows or 0)
+        check_first_run(export, made.revision, position, made.expected_rows or 0)
     made.unticked = list(position.unticked.values())
     made.tick_jobs = tick_jobs_for(made.expected_rows or 0, attempt.runtime.config.netsuite.concurrency)
 

@@ -51,6 +51,13 @@ def read(attempt: Attempt) -> None:
         raise too_many_rejected(attempt.export)
 
 
+def _record_of(row: Row) -> str | None:
+    """Only of a row that may be one of its record's several."""
+    hint = row.get(EVENT, {})
+    record: str | None = hint.get("record_id") if "line" in hint else None
+    return record
+
+
 class SliceOutput:
     """The `Output` that a source reads into."""
 
@@ -79,11 +86,12 @@ class SliceOutput:
         self._writer.count(read=len(rows))
         if self._carry_from is not None:
             fresh, index.versions = sift(rows, self._published, self._carry_from)
-        fresh = [row for row in fresh if int(row["id"]) not in self._unticked] if self._unticked else fresh
+        met_again = [row for row in fresh if int(row["id"]) in self._unticked] if self._unticked else []
+        fresh = [row for row in fresh if int(row["id"]) not in self._unticked] if met_again else fresh
         if self._shaper:
             fresh = self._shape(self._shaper, fresh, index)
         if isinstance(self._feed, Export) and self._feed.exported_field:
-            index.ticks = ticks_for(self._feed, self._feed.exported_field, fresh)
+            index.ticks = ticks_for(self._feed, self._feed.exported_field, [*met_again, *fresh])
         if self._carry_from is not None and self._published.members:
             index.members = [row["_key"] for row in fresh if row["_key"] not in index.versions]
         run_id = self._attempt.run.id
@@ -98,9 +106,13 @@ class SliceOutput:
         outcomes = shaper.shape(fresh, [*self._reading.columns, *self.ledger.added_columns])
         # A key leaves the current state only with the last of its rows.
         settled = {row["_key"] for row, outcome in zip(fresh, outcomes, strict=True) if outcome}
+        # Some of a record's lines would pass for all of them.
+        withheld = {_record_of(row) for row, one in zip(fresh, outcomes, strict=True) if isinstance(one, Rejection)}
         for row, outcome in zip(fresh, outcomes, strict=True):
             if isinstance(outcome, Rejection):
                 self.reject(outcome)
+            elif (record := _record_of(row)) is not None and record in withheld:
+                continue
             elif outcome:
                 shaped += outcome
             elif self._carry_from and row["_key"] not in settled:

@@ -7,6 +7,7 @@ from xml.etree.ElementTree import Element
 from nsexport.model.columns import Kind
 from nsexport.model.errors import PassingError
 from nsexport.model.rows import stamp_text
+from nsexport.netsuite.catalog import record_type
 from nsexport.netsuite.searches.model import Field, SearchRow, numbered
 from nsexport.netsuite.soap import local_name
 
@@ -29,6 +30,7 @@ _TO_THE_DAY = timedelta(hours=13, minutes=45)
 class RowParser:
     def __init__(self, search_type: str, stamp_column: str | None, kind_of: Callable[[Field], Kind]) -> None:
         self._search_type, self._stamp_column, self._kind_of = search_type, stamp_column, kind_of
+        self._is_of_transactions = record_type(search_type).table == "transaction"
         # By a row's columns as they come, since most rows have the same.
         self._layouts: dict[tuple[tuple[str | None, ...], ...], list[tuple[Field, str, bool]]] = {}
         self.fields: dict[str, Field] = {}
@@ -62,7 +64,7 @@ class RowParser:
 
     def _record_type(self, own: dict[str, str]) -> str:
         # An enumeration, such as _salesOrder.
-        listed = own.get("type", "") if self._search_type == "transaction" else ""
+        listed = own.get("type", "") if self._is_of_transactions else ""
         named = _TYPES_BY_OTHER_NAMES.get(listed, listed[1:]) if listed.startswith("_") else None
         return (own.get("recordtype") or named or self._search_type).lower()
 

@@ -50,10 +50,10 @@ class Records:
         """All rows of a key are one version, and are published together."""
         first, rows = members[0][0], [row for _, row in members]
         stamp = max((one.stamp for one, _ in members if one.stamp), default=None)
-        hint = self.hint | EventHint(change=self.hint["change"], record_type=first.record_type)
-        if first.id is not None:
-            hint["record_id"] = str(first.id)
+        hint = self.hint.copy()
         if self.stamped_by:
+            if any(one.id != first.id for one, _ in members):
+                raise NsexportError("Several records share a `key`, so each would replace the others. Remove `key`.")
             # A search may give a stamp only to the minute.
             hint["stamped_by"] = stamp.replace(":00Z", ":59Z") if stamp else self.stamped_by
             if self.start and hint["stamped_by"] < self.start:
@@ -62,7 +62,9 @@ class Records:
         if self.export.group_rows:
             rows = [{"id": first.id, "record_type": first.record_type, "rows": rows}]
         for place, row in enumerate(rows):
-            row |= {"_key": key, "_op": "upsert", "_changed_at": stamp, EVENT: {**hint, "line": place}}
+            own = {"line": place, "record_type": row["record_type"]}
+            own |= {} if row["id"] is None else {"record_id": str(row["id"])}
+            row |= {"_key": key, "_op": "upsert", "_changed_at": stamp, EVENT: {**hint, **own}}
         return rows
 
 

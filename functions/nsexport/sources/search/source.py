@@ -133,7 +133,7 @@ class SearchSource:
             rising_ids(sample.rows)
         if export.exported_field:
             for record_type in {row.record_type for row in sample.rows}:
-                check_tickable(record_type, 'Add the column "Record Type" to the search, or narrow `search_type`.')
+                check_tickable(record_type, 'Add the column "Record Type" to the search.')
 
     def _shows_rows(self, request: PageRequest, sample: SearchPage) -> bool:
         # Many searches leave out ticked records themselves, and with no watermark an empty run passes over nothing.
