@@ -20,6 +20,7 @@ from nsexport.cli.simulate import simulate
 from nsexport.cli.status import status
 from nsexport.cli.suitescript import suitescript
 from nsexport.cli.terminal import tell
+from nsexport.cli.verify import verify
 from nsexport.cli.watching import INTERRUPTED
 from nsexport.model.errors import NsexportError, UsageError
 from nsexport.usercode.guest import abandoned
@@ -52,7 +53,21 @@ def _without_tracebacks(command: Callable[..., None]) -> Callable[..., None]:
     return guarded
 
 
-for _command in (demo, run, preview, cat, check, status, retry, cancel, listen, suitescript, credentials, simulate):
+for _command in (
+    demo,
+    run,
+    preview,
+    cat,
+    check,
+    status,
+    verify,
+    retry,
+    cancel,
+    listen,
+    suitescript,
+    credentials,
+    simulate,
+):
     app.command()(_without_tracebacks(_command))
 
 

@@ -64,7 +64,7 @@ def show_overall(report: StatusReport) -> None:
                 f"{export.name}: has problems, the latest from {latest}. `nsexport status {export.name}` lists them.",
                 "red",
             )
-        _show_if_overdue(export)
+        _show_standing(export)
     for listener in report.listeners:
         _show_hearing(listener)
     for warning in report.warnings:
@@ -96,7 +96,12 @@ def _show_hearing(listener: ListenerReport) -> None:
         )
 
 
-def _show_if_overdue(export: ExportReport) -> None:
+def _show_standing(export: ExportReport) -> None:
+    if period := export.backfill:
+        show(f"{export.name}: a backfill has got to {stamp_text(period.done_to)}, of {stamp_text(period.end)}.")
+    if (verdict := export.verified) and (verdict.differences or verdict.error):
+        found = verdict.error or f"{verdict.differences:,} rows differ. `nsexport verify {export.name}` lists them."
+        show(f"{export.name}: verified at {stamp_text(verdict.at)}: {found}", "red")
     if export.overdue_since:
         show(f"{export.name}: overdue. A run should have succeeded by {stamp_text(export.overdue_since)}.", "red")
 
@@ -110,7 +115,7 @@ def show_runs(report: ExportDetail) -> None:
             show(f"{run.run}: {run.error}", "red")
     for problem in report.problems:
         _show_problem(problem)
-    _show_if_overdue(report)
+    _show_standing(report)
     if isinstance(report, ListenerReport):
         show(f"{report.name}: last heard from: {stamp_text(report.last_heard_at) if report.last_heard_at else 'never'}")
         _show_hearing(report)

@@ -14,6 +14,7 @@ from nsexport.model.errors import UsageError
 from nsexport.model.rows import stamp_text
 from nsexport.operations.follow_run import follow_run
 from nsexport.operations.reports import report_run
+from nsexport.operations.start_run import is_owed_a_run, start_by_hand
 
 INTERRUPTED = 130
 
@@ -29,8 +30,7 @@ def see_through(
     as_json: bool,
     write_back: bool,
 ) -> None:
-    if no_wait and local is not None:
-        raise UsageError("With --local this command does the work itself, so it has to wait. Drop --no-wait.")
+    check_may_leave(local, no_wait=no_wait)
     with open_deployment(config, env, local) as deployment:
         deployment.check_can_run(name)
         export = deployment.runtime.config.exports.get(name)
@@ -45,12 +45,19 @@ def see_through(
             return
         try:
             run = watch(deployment, run)
+            while is_owed_a_run(deployment.runtime, run):
+                run = watch(deployment, start_by_hand(deployment.runtime, name))
         except KeyboardInterrupt:
             if not deployment.works_unattended:
                 raise
             tell(f"Stopped waiting. {_under_way(run)} `nsexport cancel {name}` gives it up.")
             raise typer.Exit(INTERRUPTED) from None
     conclude(run, as_json=as_json)
+
+
+def check_may_leave(local: Path | None, *, no_wait: bool) -> None:
+    if no_wait and local is not None:
+        raise UsageError("With --local this command does the work itself, so it has to wait. Drop --no-wait.")
 
 
 def _under_way(run: Run) -> str:
@@ -77,9 +84,7 @@ def watch(deployment: Deployment, run: Run) -> Run:
     return run
 
 
-def conclude(run: Run, *, as_json: bool) -> None:
-    if as_json:
-        show_json(report_run(run))
+def exit_unless_succeeded(run: Run) -> None:
     if run.status == "failed":
         tell(f"{run.owner}: run {run.id} failed. {run.error}", "red")
         if run.is_of_loader and not run.round.is_spoilt:
@@ -90,6 +95,12 @@ def conclude(run: Run, *, as_json: bool) -> None:
     if run.status == "cancelled":
         tell(f"{run.owner}: run {run.id} was cancelled, and published nothing.", "yellow")
         raise typer.Exit(1)
+
+
+def conclude(run: Run, *, as_json: bool) -> None:
+    if as_json:
+        show_json(report_run(run))
+    exit_unless_succeeded(run)
     if not as_json:
         up_to = f", complete up to {stamp_text(run.watermark)}" if run.watermark and not run.source_empty else ""
         rest = f", and rejected {run.rejected:,}" if run.rejected else up_to

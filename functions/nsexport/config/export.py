@@ -46,6 +46,8 @@ class Export(Feed):
     exported_field: ExportedField | None = None
     max_records: Annotated[StrictInt, between(1, 1_000_000)] = 10_000
     schedule: Annotated[str, AfterValidator(parse_schedule)] | None = None
+    verify_schedule: Annotated[str, AfterValidator(parse_schedule)] | None = None
+    verify_sums: ColumnNames | None = None
     column_types: ColumnTypes = Field(default_factory=dict)
     allow_empty: StrictBool = False
 
@@ -55,9 +57,10 @@ class Export(Feed):
 
     @property
     def starts_at(self) -> datetime | None:
-        if self.start_date is None:
-            return None
-        return datetime.combine(self.start_date, time.min, ZoneInfo(self.timezone)).astimezone(UTC)
+        return None if self.start_date is None else self.start_of(self.start_date)
+
+    def start_of(self, day: date) -> datetime:
+        return datetime.combine(day, time.min, ZoneInfo(self.timezone)).astimezone(UTC)
 
 
 class Sampled(Export):

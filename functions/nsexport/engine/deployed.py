@@ -41,7 +41,9 @@ def settings_of(config: Config, export: Feed) -> str:
             "netsuite": config.netsuite.rest_url,
             "account": config.netsuite.account,
             # Defaults do not count, so that a release which adds a key still agrees with the one deployed.
-            "export": export.model_dump(mode="json", exclude={"schedule"}, exclude_defaults=True),
+            "export": export.model_dump(
+                mode="json", exclude={"schedule", "verify_schedule", "verify_sums"}, exclude_defaults=True
+            ),
         }
     )
 

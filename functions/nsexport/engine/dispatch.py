@@ -96,7 +96,7 @@ def _finish(state: ExportState, run: Run, now: datetime) -> None:
         run.checkpoints_at_failure = run.round.checkpoints
     else:
         run.status = "succeeded"
-        state.last_success_at = now
+        state.last_success_at = state.last_success_at if run.purpose else now
     if run.sends_events:
         outcome = Outcome(**dict(run) | {"run": run.id, "rows": run.rows_published})
         state.notices.append(Notice(outcome=outcome, round=run.round.number, max_tries=run.policy.max_tries))

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from nsexport.engine.attempt import Attempt
-from nsexport.engine.steps.plan import Plan
+from nsexport.engine.plans import Plan
 from nsexport.engine.versions import Versions, latest_stamp
 from nsexport.model.rows import EVENT, EventHint, Row, stamp_text
 
@@ -13,6 +13,8 @@ class RowEvents:
         self._build = attempt.runtime.detail_builder_for(attempt.export)
         self._run, self._published = attempt.run.id, published
         self._is_delta = attempt.run.mode == "delta"
+        # A line, or a repaired record, can change and keep its stamp.
+        self._stamps_tell = self._is_delta and not plan.families and not attempt.run.purpose
         self._default = EventHint(change="updated" if self._is_delta else "snapshot")
         self._earliest = stamp_text(plan.events_from) if self._is_delta and plan.events_from else ""
 
@@ -27,5 +29,5 @@ class RowEvents:
     def _occasion(self, row: Row) -> str | None:
         """Where no new stamp sets a version apart, its run must: a record that goes A, B, A would be left at B."""
         stamp = row["_changed_at"] and latest_stamp(row)
-        has_new_stamp = self._is_delta and stamp and not self._published.get(row["_key"], "").startswith(stamp)
+        has_new_stamp = self._stamps_tell and stamp and not self._published.get(row["_key"], "").startswith(stamp)
         return None if has_new_stamp else self._run

@@ -9,7 +9,7 @@ from nsexport.engine.feeds import table_of
 from nsexport.engine.jobs import Policy
 from nsexport.engine.rescue import rescue
 from nsexport.engine.runtime import Runtime
-from nsexport.engine.state import ExportState, Round, Run
+from nsexport.engine.state import ExportState, Purpose, Round, Run
 from nsexport.model.errors import NsexportError
 
 _RUN_TIME_FORMAT = "%Y%m%dT%H%M%SZ"
@@ -31,14 +31,14 @@ def start(runtime: Runtime, export: Feed, *, due_at: datetime | None = None) -> 
 
     def retire(state: ExportState) -> None:
         if not _is_repeat(runtime, state, due_at):
-            _retire_if_outdated(runtime, state.run, export)
+            _retire_if_outdated(runtime, state, export)
 
     def change(state: ExportState) -> Run | None:
         if _is_repeat(runtime, state, due_at):
             return None
         state.last_trigger = due_at or state.last_trigger
         if state.run is None or state.run.is_final:
-            _begin(runtime, state, export)
+            begin(runtime, state, export)
         elif state.run.status == "failed":
             if not export.jobs.auto_retry:
                 raise WaitingForRetryError(
@@ -48,6 +48,7 @@ def start(runtime: Runtime, export: Feed, *, due_at: datetime | None = None) -> 
             _carry_on(state.run, export)
         elif due_at is None and _was_interrupted(runtime, state.run):
             _carry_on(state.run, export)
+        state.poll_owed |= state.run is not None and state.run.purpose is not None
         return state.run
 
     # A swap of its own, since a run may be copied to the history only once it is final.
@@ -68,14 +69,14 @@ def start_if_idle(runtime: Runtime, listener: Feed, has_news: Callable[[], bool]
 
     def retire(state: ExportState) -> None:
         if is_due(state.run):
-            _retire_if_outdated(runtime, state.run, listener)
+            _retire_if_outdated(runtime, state, listener)
 
     def change(state: ExportState) -> Run | None:
         if state.run is None or state.run.is_final:
             # Asked within the swap, so that no other run can have taken the news meanwhile.
             if not has_news():
                 return None
-            _begin(runtime, state, listener)
+            begin(runtime, state, listener)
         elif is_due(state.run):
             _carry_on(state.run, listener)
         else:
@@ -95,7 +96,7 @@ def retry(runtime: Runtime, export: Feed) -> Run:
             remedy = f" Start one with `nsexport run {export.name}`." if isinstance(export, Export) else ""
             raise NsexportError(f"{table_of(export)}: no run is failed or unfinished.{remedy}")
         if run.commit is None and (run.definition != definition_of(export) or run.round.is_spoilt):
-            _retire(run, runtime.clock.now())
+            _retire(state, run, runtime.clock.now())
         elif run.status == "failed" or _was_interrupted(runtime, run):
             _carry_on(run, export)
         return run
@@ -120,7 +121,7 @@ def cancel(runtime: Runtime, export: str, run_id: str) -> None:
             )
         if run.status != "cancelled":
             run.status, run.finished_at = "cancelled", runtime.clock.now()
-            state.failing = False
+            state.failing, state.backfill = False, None
 
     runtime.update_state(export, change)
 
@@ -130,7 +131,8 @@ def _is_repeat(runtime: Runtime, state: ExportState, due_at: datetime | None) ->
     return due_at is not None and last is not None and due_at <= last <= runtime.clock.now() + _FURTHEST_AHEAD
 
 
-def _retire_if_outdated(runtime: Runtime, run: Run | None, export: Feed) -> None:
+def _retire_if_outdated(runtime: Runtime, state: ExportState, export: Feed) -> None:
+    run = state.run
     # A committed run holds rows that the watermark has passed: nothing may replace it.
     if run is None or run.is_final or run.commit is not None:
         return
@@ -144,10 +146,13 @@ def _retire_if_outdated(runtime: Runtime, run: Run | None, export: Feed) -> None
         or (failed and (run.stalled or run.round.is_spoilt))
         or (old_snapshot and (failed or _was_interrupted(runtime, run)))
     ):
-        _retire(run, now)
+        _retire(state, run, now)
 
 
-def _retire(run: Run, now: datetime) -> None:
+def _retire(state: ExportState, run: Run, now: datetime) -> None:
+    # Its next part would be this one again, and would keep the polls waiting.
+    if run.purpose == "backfill":
+        state.backfill = None
     run.replaced = True
     if run.is_active:
         run.status, run.finished_at = "cancelled", now
@@ -167,8 +172,9 @@ def _carry_on(run: Run, export: Feed) -> None:
     run.round = Round(number=run.round.number + 1)
 
 
-def _begin(runtime: Runtime, state: ExportState, export: Feed) -> None:
+def begin(runtime: Runtime, state: ExportState, export: Feed, purpose: Purpose | None = None) -> Run:
     now = runtime.clock.now()
+    state.poll_owed = state.poll_owed and purpose is not None
     state.runs_started += 1
     run_id = f"{now:{_RUN_TIME_FORMAT}}-{state.runs_started:04}"
     if previous := state.run:
@@ -184,10 +190,12 @@ def _begin(runtime: Runtime, state: ExportState, export: Feed) -> None:
         mode=mode_of(export),
         definition=definition_of(export),
         policy=_policy_of(export),
-        sends_events="events" in export.to,
+        purpose=purpose,
+        sends_events="events" in export.to and purpose != "backfill",
         is_of_loader="loader" in export.functions,
         started_at=now,
     )
+    return state.run
 
 
 def _policy_of(export: Feed) -> Policy:

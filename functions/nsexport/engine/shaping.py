@@ -64,7 +64,7 @@ class Shaper:
 
     def rename(self, row: Row) -> Row:
         renamed = self._renamed(row)
-        if isinstance(self._feed, Export) and self._feed.group_rows and row["rows"]:
+        if isinstance(self._feed, Export) and self._feed.group_rows and row.get("rows"):
             renamed[new_name(self._feed, "rows")] = [self._renamed(line) for line in row["rows"]]
         hint = row.get(EVENT, {})
         renamed[EVENT] = hint | {"read_as": row} | ({"data": self._renamed(hint["data"])} if "data" in hint else {})

@@ -11,6 +11,7 @@ from contextlib import ExitStack
 import orjson
 from pydantic import BaseModel
 
+from nsexport.engine.families import Families
 from nsexport.engine.versions import Versions
 from nsexport.model import documents
 from nsexport.model.columns import Column
@@ -39,12 +40,14 @@ class SliceIndex(Stored):
     # For an export with an index: the published keys whose versions are too old to carry.
     members: list[str] = []
     ticks: list[Tick] = []
+    families: Families = {}
 
     def extend(self, other: "SliceIndex") -> None:
         self.keys += other.keys
         self.versions |= other.versions
         self.members += other.members
         self.ticks += other.ticks
+        self.families |= other.families
 
 
 class Slice(BaseModel):
@@ -117,7 +120,7 @@ class SliceWriter:
         index = documents.save(blobs, f"{stem}.index.json", self.index)
         return Slice(
             index=index,
-            has_versions=bool(self.index.versions or self.index.members or self.index.ticks),
+            has_versions=bool(self.index.versions or self.index.members or self.index.ticks or self.index.families),
             file=file,
             events=events,
             rejections=self._rejections.store(blobs, f"{stem}.rejections.gz"),

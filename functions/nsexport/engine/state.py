@@ -11,6 +11,16 @@ from nsexport.model.stored import Stored
 # The mode of a listener's runs.
 LISTENING = "listener"
 
+Purpose = Literal["backfill", "repair"]
+
+
+class Period(BaseModel):
+    """Of a backfill: stamps from `start` up to but not including `end`."""
+
+    start: datetime
+    end: datetime
+    done_to: datetime
+
 
 class Round(BaseModel):
     """One pass over a run's jobs. Carrying a run on starts a new round, which skips the jobs that are complete."""
@@ -34,6 +44,8 @@ class Run(Stored):
     mode: str
     definition: str
     policy: Policy
+    # None for a run that moves the watermark.
+    purpose: Purpose | None = None
     sends_events: bool = False
     # Its jobs hold no slot: a loader borrows one for each request.
     is_of_loader: bool = False
@@ -124,6 +136,7 @@ class Position(BaseModel):
     carried: str | None = None
     members: str | None = None
     memory: str | None = None
+    families: str | None = None
     revision: str | None = None
     # Of export-once: the lineage that last ticked, and by share the blob of records that are published and not ticked.
     ticked_lineage: str | None = None
@@ -141,6 +154,10 @@ class ExportState(Stored):
     failing: bool = False
     tidied_at: datetime | None = None
     notices: list[Notice] = []
+    backfill: Period | None = None
+    # A trigger came during a backfill's or a repair's run.
+    poll_owed: bool = False
+    full_load_owed: bool = False
 
     def active_run(self, run_id: str) -> Run | None:
         return self.run if self.run and self.run.id == run_id and self.run.is_active else None

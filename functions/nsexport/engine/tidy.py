@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from datetime import timedelta
 from itertools import islice, takewhile
 
+from nsexport.engine.families import blobs_of
 from nsexport.engine.import_log import forget_log
 from nsexport.engine.problems import PROBLEMS_FOLDER, forget_problems, forget_rejections, forget_retried_ticks
 from nsexport.engine.runtime import Runtime, work_prefix
@@ -41,6 +42,12 @@ def _delete_work_files(runtime: Runtime, state: ExportState, run: Run) -> None:
     # Safe however stale `state` is: a later run writes under a later id, and builds only on what `state` names.
     prefix = work_prefix(state.name)
     needed = {state.position.carried, state.position.members, state.position.memory, *state.position.unticked.values()}
+    if state.position.families:
+        try:
+            needed |= blobs_of(runtime.blobs, state.position.families)
+        except FileNotFoundError:
+            # A later commit has replaced it, and may build on any of its buckets.
+            return
 
     def is_spent(key: str) -> bool:
         run_id = key.removeprefix(prefix).partition("/")[0]

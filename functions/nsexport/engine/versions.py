@@ -75,14 +75,12 @@ def sift(rows: Iterable[Row], published: Published, carry_from: str) -> tuple[li
     return fresh, met
 
 
-def withdrawal(dropped: Row, key: Iterable[str], published: Published, met: Versions) -> Row | None:
-    """The deletion that takes a dropped record out of the current state, if it is in it. Corrects `met`."""
+def withdrawal(dropped: Row, published: Published, met: Versions) -> bool:
+    """Whether a record that the transform dropped has to be taken out of the current state. Corrects `met`."""
     met.pop(dropped["_key"], None)
-    if published.standing(dropped["_key"]) is not Standing.CURRENT:
-        return None
-    met[dropped["_key"]] = f"{dropped['_changed_at'] or ''} {_LEFT}"
-    kept = {name: value for name, value in dropped.items() if name.lower() in (*key, "_key", "_changed_at")}
-    return dict.fromkeys(dropped) | kept | {"_op": "delete", EVENT: EventHint(change=None)}
+    if is_current := published.standing(dropped["_key"]) is Standing.CURRENT:
+        met[dropped["_key"]] = f"{dropped['_changed_at'] or ''} {_LEFT}"
+    return is_current
 
 
 def still_in_reach(versions: Versions, carry_from: str) -> Versions:

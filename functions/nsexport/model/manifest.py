@@ -22,6 +22,8 @@ class Manifest(Stored):
     run: str
     account: str
     mode: str
+    # "backfill" or "repair" for a run that leaves the watermark, and otherwise None.
+    purpose: str | None = None
     # The current state counts from the latest run that has this set.
     full_load: bool
     window: Window
@@ -30,7 +32,7 @@ class Manifest(Stored):
     # Read and left out: already published, or no news to this export, as the removal of a key that it never had.
     unchanged: int
     # NetSuite's count of the window's rows and removals before the read. Each partition is counted again after it.
-    # None for a loader, whose source nobody counts.
+    # None for a loader, and for lines that follow their transactions.
     expected: int | None
     # Rows that became problems, and records for which the transform returned nothing.
     rejected: int = 0

@@ -1,8 +1,10 @@
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from typing import Any, Literal, NotRequired, TypedDict
 
 import orjson
+
+from nsexport.model.columns import Column
 
 # A record's columns as JSON values, followed by `_key`, `_op`, `_changed_at` and, once in a file, `_run`.
 Row = dict[str, Any]
@@ -15,6 +17,7 @@ EVENT = "_event"
 ADDED_FIELDS = frozenset(("_key", "_op", "_changed_at", "_run", EVENT))
 ADDED_TO_SAVES = ADDED_FIELDS | {"_id", "_record_type", "_type", "_context", "_truncated"}
 _LONGEST_LABEL = 255
+_KEY_PARTS: dict[str, Callable[[str], Any]] = {"integer": int, "boolean": lambda part: part == "True"}
 
 
 class EventHint(TypedDict):
@@ -50,6 +53,21 @@ def check_label(label: object) -> str:
 
 def key_text(parts: Sequence[str]) -> str:
     return parts[0] if len(parts) == 1 else orjson.dumps(parts).decode()
+
+
+def key_parts(key: str, columns: int) -> list[str]:
+    return [key] if columns == 1 else orjson.loads(key)
+
+
+def deletion_of(key: str, key_names: Sequence[str], columns: Sequence[Column], at: str | None, hint: EventHint) -> Row:
+    """Every column is null, but for those of the key. `key_names` are in lower case."""
+    parts = dict(zip(key_names, key_parts(key, len(key_names)), strict=False))
+    row: Row = {}
+    for column in columns:
+        if not column.nested:
+            part = parts.get(column.name.lower())
+            row[column.name] = part if part is None else _KEY_PARTS.get(column.kind, str)(part)
+    return row | {"_key": key, "_op": "delete", "_changed_at": at, EVENT: hint.copy()}
 
 
 def stamp_text(instant: datetime) -> str:

@@ -1,5 +1,8 @@
-from collections.abc import Iterator, Sequence
+import zlib
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
+
+import orjson
 
 from nsexport.model.columns import Column
 from nsexport.model.problems import Rejection
@@ -35,3 +38,27 @@ class Sample:
 
     def may_continue(self) -> bool:
         return True
+
+    def close_families(self, parents: Sequence[int]) -> None:
+        """No line was published before."""
+
+
+class Relay(Sample):
+    """An `Output` that hands its rows on, and keeps only their keys. What it hands on is never checkpointed."""
+
+    def __init__(
+        self, take: Callable[[Sequence[Row]], None], take_column: Callable[[Column], None] = lambda column: None
+    ) -> None:
+        super().__init__()
+        self._take, self._take_column = take, take_column
+        self._keys: list[bytes] = []
+
+    def emit(self, rows: Sequence[Row]) -> None:
+        self._keys.append(zlib.compress(orjson.dumps([row["_key"] for row in rows]), 1))
+        self._take(rows)
+
+    def add_column(self, column: Column) -> None:
+        self._take_column(column)
+
+    def keys_read(self) -> Iterator[str]:
+        return (key for page in self._keys for key in orjson.loads(zlib.decompress(page)))

@@ -61,6 +61,12 @@ class Output(RowOutput, Protocol):
     def holds_news(self, rows: Sequence[Row]) -> bool:
         """Whether `emit` would publish any of these rows. Of a deletion, only the key, stamp and hint count."""
 
+    def close_families(self, parents: Sequence[int]) -> None:
+        """All lines of these records have been emitted, so any other that was published is gone.
+
+        Only where the reading has a `parent`. `keys_read` then gives these ids.
+        """
+
 
 class Host(Protocol):
     """What the user's own code needs of the job in which it runs."""
@@ -111,6 +117,8 @@ class Reading(BaseModel):
     news: Window | None = None
     columns: list[Column]
     key: list[str]
+    # For a delta of lines, the column that names each one's record.
+    parent: str | None = None
     # The source's own, handed back to `read`, and to the next run's `plan` in its memory.
     notes: Any = None
     # What the source is to be told, once the run is published.
@@ -127,6 +135,11 @@ class SourcePlan:
     shows_rows: bool
     # Whether its hints need every published key to be remembered, and not only those of the overlap.
     needs_index: bool = False
+    guessed_rows: int = 0
+
+    @property
+    def size(self) -> int:
+        return self.guessed_rows if self.expected_rows is None else self.expected_rows
 
 
 class Source(Protocol):

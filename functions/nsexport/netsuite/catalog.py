@@ -81,6 +81,9 @@ _LINE_KEYS = {
     "transactionline": ("uniquekey",),
     "transactionaccountingline": ("transaction", "transactionline", "accountingbook"),
 }
+_LINE_STAMPS = {"transactionline": "linelastmodifieddate", "transactionaccountingline": "lastmodifieddate"}
+# Each depends on those before it.
+LINE_TABLES = tuple(_LINE_KEYS)
 
 
 def record_type(name: str) -> RecordType:
@@ -103,5 +106,12 @@ def record_type(name: str) -> RecordType:
         return RecordType(name, name, modified="lastmodifieddate", column_types=_SETUP_COLUMNS)
     if name in _LINE_KEYS:
         prefix = "custcol" if name == "transactionline" else None
-        return RecordType(name, name, key=_LINE_KEYS[name], custom_prefix=prefix, column_types=_LINE_COLUMNS)
+        return RecordType(
+            name,
+            name,
+            key=_LINE_KEYS[name],
+            modified=_LINE_STAMPS[name],
+            custom_prefix=prefix,
+            column_types=_LINE_COLUMNS,
+        )
     return RecordType(name, name, key=None)

@@ -8,6 +8,9 @@ from nsexport.config.schedule import next_triggers
 from nsexport.destinations.links import check_link
 from nsexport.engine.feeds import feeds_of, table_of
 from nsexport.model.errors import UsageError
+from nsexport.netsuite.catalog import LINE_TABLES
+from nsexport.operations.verify.settings import check_comparable
+from nsexport.sources.lines import follows_transactions
 from nsexport.sources.search.settings import check_search
 from nsexport.sources.subjects import subject_for
 from nsexport.usercode.functions import check_function, check_neighbours
@@ -47,6 +50,8 @@ def check_feed(config: Config, feed: Feed) -> list[str]:
             raise UsageError(f"{table_of(feed)}.{key}: {error}") from error
     if feed.functions:
         check_neighbours(config.folder, [name for one in feeds_of(config).values() for name in one.functions.values()])
+    if isinstance(feed, Export) and (feed.verify_schedule or feed.verify_sums):
+        check_comparable(feed)
     if not isinstance(feed, Export) or feed.loader:
         return []
     if feed.saved_search:
@@ -59,6 +64,11 @@ def check_feed(config: Config, feed: Feed) -> list[str]:
             f"{table_of(feed)}.rename: {min(unknown)!r} is not one of the export's columns. "
             'Write each as old = "new", or add it to `columns`.'
         )
+    if feed.mode == "delta" and feed.record in LINE_TABLES and not follows_transactions(feed):
+        return [
+            f"{table_of(feed)}: with a `date_field` or `key` of your own, lines do not follow their transactions, and "
+            "removed ones stay in the current state. Remove both to follow them."
+        ]
     if lost := subject.tracking.lost_to_key:
         return [
             f"{table_of(feed)}.key: with a key of your own, {' and '.join(lost)} are not followed, "

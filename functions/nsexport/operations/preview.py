@@ -2,14 +2,13 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any
 
 import orjson
 from pydantic import BaseModel
 
 from nsexport.config import Export, Feed
 from nsexport.config.export import Sampled
-from nsexport.engine.borrowing import in_slot
 from nsexport.engine.feeds import feed_named
 from nsexport.engine.runtime import Runtime
 from nsexport.engine.shaping import Shaper, renamed_columns
@@ -19,8 +18,7 @@ from nsexport.model.rows import EVENT, EventHint, Row
 from nsexport.model.samples import Sample
 from nsexport.model.source import LogLevel, Memory, Window
 from nsexport.operations.check_config import check_feed
-
-Result = TypeVar("Result")
+from nsexport.operations.outside_runs import Visitor
 
 _RECORDS = 20
 _MOST_REJECTED = 100
@@ -64,27 +62,10 @@ class _Sample(Sample):
             raise _Enough
 
 
-class _Host:
-    partition_number = 1
-
-    def __init__(self, runtime: Runtime, feed: Feed, log: Callable[[LogLevel, str], None]) -> None:
-        self._runtime, self._name, self._log = runtime, feed.name, log
-        self._ends_at = runtime.clock.now() + feed.jobs.stuck_after
-
-    def is_overdue(self) -> bool:
-        return self._runtime.clock.now() >= self._ends_at
-
-    def log(self, level: LogLevel, message: str) -> None:
-        self._log(level, message)
-
-    def in_slot(self, call: Callable[[], Result]) -> Result:
-        return in_slot(self._runtime, self._name, call, self.is_overdue)
-
-
 def preview(runtime: Runtime, name: str, log: Callable[[LogLevel, str], None]) -> Preview:
     feed = feed_named(runtime.config, name)
     check_feed(runtime.config, feed)
-    host, sample, describe = _Host(runtime, feed, log), _Sample(), runtime.detail_builder_for(feed)
+    host, sample, describe = Visitor(runtime, feed, log), _Sample(), runtime.detail_builder_for(feed)
     if isinstance(feed, Export) and not feed.loader:
         host.in_slot(lambda: _read(runtime, feed, host, sample))
     else:
@@ -106,7 +87,7 @@ def preview(runtime: Runtime, name: str, log: Callable[[LogLevel, str], None]) -
     )
 
 
-def _read(runtime: Runtime, feed: Feed, host: _Host, sample: _Sample) -> None:
+def _read(runtime: Runtime, feed: Feed, host: Visitor, sample: _Sample) -> None:
     window = Window(full=True)
     if isinstance(feed, Export):
         limit = min(feed.limit, _RECORDS) if feed.mode == "limit" and not feed.loader else _RECORDS

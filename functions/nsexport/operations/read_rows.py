@@ -23,7 +23,7 @@ def rows_of_run(blobs: Blobs, name: str, run: str) -> Iterator[bytes]:
 
 def current_rows(blobs: Blobs, name: str) -> Iterator[bytes]:
     """For each key, the rows of the latest run that has it, unless that is a deletion."""
-    manifests = _since_full_load(blobs, name)
+    manifests = since_full_load(blobs, name)
     # The first run is the large one, and its keys need not be held: it counts wherever no later run does.
     latest_run = {
         orjson.loads(line)["_key"]: manifest.run for manifest in manifests[1:] for line in read_lines(blobs, manifest)
@@ -35,7 +35,7 @@ def current_rows(blobs: Blobs, name: str) -> Iterator[bytes]:
                 yield line
 
 
-def _since_full_load(blobs: Blobs, name: str) -> list[Manifest]:
+def since_full_load(blobs: Blobs, name: str) -> list[Manifest]:
     manifests = []
     for run in reversed(published_runs(blobs, name)):
         manifests.append(read_manifest(blobs, name, run))

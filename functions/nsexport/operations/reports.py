@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from nsexport.engine.import_log import LogLine
 from nsexport.engine.jobs import Job
-from nsexport.engine.state import Run
+from nsexport.engine.state import Period, Run
 from nsexport.model.ports import Blobs
 from nsexport.model.problems import Problem
 
@@ -28,6 +28,8 @@ class RunReport(BaseModel):
     name: str
     run: str
     status: str
+    # "backfill", "repair", or None.
+    purpose: str | None
     # Published by this run.
     rows: int
     rejected: int
@@ -37,6 +39,18 @@ class RunReport(BaseModel):
     # Where this run left the watermark.
     watermark: datetime | None
     source_empty: bool
+    error: str | None
+
+
+class BackfillReport(RunReport):
+    """Of its last run, with the `rows` of them all."""
+
+    runs: list[str]
+
+
+class VerdictReport(BaseModel):
+    at: datetime
+    differences: int
     error: str | None
 
 
@@ -66,6 +80,9 @@ class ExportReport(BaseModel):
     last_run: RunReport | None
     # The time by which a run should have succeeded, if that is past.
     overdue_since: datetime | None
+    # The latest comparison with NetSuite, and how far a backfill has got.
+    verified: VerdictReport | None
+    backfill: Period | None
     # The newest of those that are stored.
     problems: list[ProblemReport]
 
@@ -105,6 +122,7 @@ def report_run(run: Run) -> RunReport:
         name=run.export,
         run=run.id,
         status=run.status,
+        purpose=run.purpose,
         rows=run.rows_published,
         rejected=run.rejected,
         problems=run.problems,

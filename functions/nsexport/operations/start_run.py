@@ -9,22 +9,42 @@ from nsexport.engine.deployed import note_credentials_missing
 from nsexport.engine.logins import LoginsPausedError, check_login, pause_in_force
 from nsexport.engine.runtime import Runtime
 from nsexport.engine.state import Run
-from nsexport.model.errors import NoCredentialsError, SecretDeniedError
+from nsexport.engine.tasks import ask_for_full_load
+from nsexport.model.errors import NoCredentialsError, SecretDeniedError, UsageError
 from nsexport.operations.check_config import check_feed
 
 logger = logging.getLogger(__name__)
 
 
 def start_by_hand(runtime: Runtime, name: str) -> Run:
-    run = runs.start(runtime, _ready_export(runtime, name, _check_login_by_hand))
+    run = runs.start(runtime, ready_by_hand(runtime, name))
     assert run is not None, "only a trigger can be a repeat"
     return run
+
+
+def start_full_load(runtime: Runtime, name: str) -> Run:
+    export = ready_by_hand(runtime, name)
+    if export.mode not in ("all", "delta"):
+        raise UsageError(f'exports.{name}: the mode "{export.mode}" has no full load. Drop --full.')
+    ask_for_full_load(runtime, name)
+    return start_by_hand(runtime, name)
+
+
+def is_owed_a_run(runtime: Runtime, after: Run) -> bool:
+    """Whether a start by hand only joined a run of another kind, so that its own is still to come."""
+    state = runtime.state_of(after.export)
+    is_owed = state.poll_owed or (state.full_load_owed and after.mode in ("all", "delta"))
+    return after.status == "succeeded" and is_owed
 
 
 def retry_run(runtime: Runtime, name: str) -> Run:
     if name in runtime.config.listeners:
         return runs.retry(runtime, runtime.config.listener(name))
-    return runs.retry(runtime, _ready_export(runtime, name, _check_login_by_hand))
+    return runs.retry(runtime, ready_by_hand(runtime, name))
+
+
+def ready_by_hand(runtime: Runtime, name: str) -> Export:
+    return _ready_export(runtime, name, _check_login_by_hand)
 
 
 def start_on_trigger(runtime: Runtime, name: str, due_at: datetime) -> None:

@@ -12,6 +12,7 @@ from nsexport.engine.overdue import overdue_since
 from nsexport.engine.problems import newest_problems
 from nsexport.engine.runtime import Runtime
 from nsexport.engine.state import Run
+from nsexport.engine.verdicts import verdict_on
 from nsexport.model.errors import NoCredentialsError, NsexportError, SecretDeniedError, UsageError
 from nsexport.model.rows import stamp_text
 from nsexport.operations.compare_deployed import any_difference
@@ -24,6 +25,7 @@ from nsexport.operations.reports import (
     RunDetail,
     RunReport,
     StatusReport,
+    VerdictReport,
     report_job,
     report_problem,
     report_run,
@@ -92,7 +94,11 @@ def _report_export(runtime: Runtime, deployed: Deployed, export: Feed) -> Export
         overdue = overdue_since(
             deployed.exports[export.name], state, credentials_missing_at(runtime), runtime.clock.now()
         )
+    verdict = verdict_on(runtime, export.name)
+    is_in = verdict.at is not None and verdict.at <= runtime.clock.now()
     return ExportReport(
+        verified=VerdictReport(**dict(verdict)) if is_in else None,
+        backfill=state.backfill,
         name=export.name,
         mode=mode_of(export),
         schedule=export.schedule if isinstance(export, Export) else None,

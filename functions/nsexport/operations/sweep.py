@@ -5,6 +5,7 @@ from nsexport.engine.rescue import rescue
 from nsexport.engine.run_events import announce
 from nsexport.engine.runtime import Runtime
 from nsexport.engine.state import ExportState
+from nsexport.engine.tasks import start_what_is_owed
 from nsexport.engine.tidy import tidy_if_due
 from nsexport.operations.deliver_saves import sweep_inbox
 
@@ -20,6 +21,9 @@ def sweep(runtime: Runtime) -> None:
     for state in [*states, *(ExportState(name=name) for name in sorted(unheard))]:
         try:
             sweep_export(runtime, state)
+            is_idle = state.run is None or state.run.is_final
+            if is_idle and (state.poll_owed or state.backfill) and state.name in runtime.config.exports:
+                start_what_is_owed(runtime, runtime.config.export(state.name))
         except Exception as error:
             fields = {"export": state.name, "run": state.run and state.run.id, "cause": type(error).__name__}
             logger.error("An export could not be swept", extra=fields)

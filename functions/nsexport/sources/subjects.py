@@ -1,4 +1,5 @@
 from nsexport.config import Export
+from nsexport.sources.lines import follows_transactions, subjects_of
 from nsexport.sources.record import RecordSubject
 from nsexport.sources.suiteql.knowledge import Subject
 
@@ -10,5 +11,7 @@ def subject_for(export: Export) -> Subject:
         from nsexport.sources.query import QuerySubject
 
         return QuerySubject(export, export.query)
+    if follows_transactions(export):
+        return subjects_of(export)[1]
     assert export.record is not None, "the configuration has exactly one source"
     return RecordSubject(export, export.record)

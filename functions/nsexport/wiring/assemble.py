@@ -20,6 +20,7 @@ from nsexport.model.source import Host, Source
 from nsexport.netsuite.client import NetSuite
 from nsexport.netsuite.credentials import Credentials, parse_credentials
 from nsexport.sources.inbox import Inbox
+from nsexport.sources.lines import LinesSource, follows_transactions
 from nsexport.sources.loader.source import LoaderSource
 from nsexport.sources.once import OnceSource
 from nsexport.sources.saves import InboxClearing, SavesSource
@@ -73,6 +74,8 @@ def _netsuite_source(netsuite: NetSuite, export: Export, concurrency: int, surro
     if export.saved_search:
         searches = searches_for(netsuite, export, export.saved_search)
         source = SearchSource(searches, export, concurrency, surroundings.new_executor)
+    elif follows_transactions(export):
+        source = LinesSource(netsuite, export, concurrency, surroundings.new_executor)
     else:
         source = SuiteQLSource(netsuite, export, subject_for(export), concurrency, surroundings.new_executor)
     if export.exported_field:

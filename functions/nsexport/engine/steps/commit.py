@@ -1,14 +1,15 @@
 from nsexport.config import Export, Feed
 from nsexport.engine.attempt import Attempt, LeaseLost
 from nsexport.engine.definitions import lineage_of, subject_of
+from nsexport.engine.families import merge_families
 from nsexport.engine.harvest import Harvest, gather
 from nsexport.engine.members import Standing
 from nsexport.engine.once import check_first_run, load_ticks, ticked_lineage
+from nsexport.engine.plans import Plan, StoredMemory, plan_of
 from nsexport.engine.rejections import too_many_rejected
 from nsexport.engine.shaping import new_name, renamed_columns
 from nsexport.engine.slices import SliceIndex
 from nsexport.engine.state import ExportState
-from nsexport.engine.steps.plan import Plan, StoredMemory, plan_of
 from nsexport.engine.versions import Carried, load_published, standings, still_in_reach
 from nsexport.model import documents
 from nsexport.model.errors import SpoiltRunError
@@ -37,11 +38,7 @@ def commit(attempt: Attempt) -> None:
         receipt=plan.reading.receipt,
     )
     result_key = documents.save(runtime.blobs, attempt.work_key("commit.json"), result)
-    memory_key = None
-    if isinstance(export, Export):
-        memory = StoredMemory(columns=list(harvest.columns.values()), notes=plan.reading.notes)
-        memory_key = documents.save(runtime.blobs, attempt.work_key("memory.json"), memory)
-    carried_key, members_key = _carry_over(attempt, plan, harvest)
+    moves = _moves(attempt, export, plan, harvest, result) if isinstance(export, Export) else {}
 
     def change(state: ExportState) -> None:
         if (run := state.active_run(attempt.run.id)) is None:
@@ -49,24 +46,42 @@ def commit(attempt: Attempt) -> None:
         if run.commit is not None:
             return
         run.commit, run.rows, run.watermark = result_key, manifest.rows, manifest.watermark
-        run.dropped = manifest.dropped
-        run.source_empty = manifest.source_empty
-        if not isinstance(export, Export):
-            return
-        position = state.position
-        position.had_rows = position.had_rows or (plan.shows_rows and not export.loader)
-        position.subject, position.memory = subject_of(export), memory_key
-        if result.ticks:
-            position.ticked_lineage = ticked_lineage(export, plan.revision)
-            position.unticked = {str(share): key for share, key in enumerate(result.ticks, 1)}
-        if export.mode not in _PARTIAL_MODES:
-            position.revision = plan.revision
-            position.watermark, position.lineage = plan.watermark, lineage_of(export)
-            position.has_published = manifest.rows > 0 or (position.has_published and not manifest.full_load)
-            position.carried, position.members = carried_key, members_key
-            position.carry_from, position.files_lag = plan.carry_from, "files" not in export.to
+        run.dropped, run.source_empty = manifest.dropped, manifest.source_empty
+        state.position = state.position.model_copy(update=moves)
+        state.full_load_owed &= not manifest.full_load
+        if run.purpose == "backfill" and state.backfill and (end := plan.reading.window.end):
+            state.backfill = None if end >= state.backfill.end else state.backfill.model_copy(update={"done_to": end})
 
     runtime.update_state(export.name, change)
+
+
+def _moves(attempt: Attempt, export: Export, plan: Plan, harvest: Harvest, result: Commit) -> dict[str, object]:
+    """What the commit changes in the export's position."""
+    blobs, manifest = attempt.runtime.blobs, result.manifest
+    moves: dict[str, object] = {"had_rows": True} if plan.shows_rows and not export.loader else {}
+    if attempt.run.purpose is None:
+        memory = StoredMemory(columns=list(harvest.columns.values()), notes=plan.reading.notes)
+        moves |= {
+            "subject": subject_of(export),
+            "memory": documents.save(blobs, attempt.work_key("memory.json"), memory),
+        }
+    if result.ticks:
+        moves["ticked_lineage"] = ticked_lineage(export, plan.revision)
+        moves["unticked"] = {str(share): key for share, key in enumerate(result.ticks, 1)}
+    if export.mode in _PARTIAL_MODES:
+        return moves
+    if manifest.rows or manifest.full_load:
+        moves["has_published"] = manifest.rows > 0
+    moves["carried"], moves["members"] = _carry_over(attempt, plan, harvest)
+    changes = (documents.load(blobs, key, SliceIndex).families for key in harvest.indexes)
+    return moves | {
+        "watermark": plan.watermark,
+        "lineage": lineage_of(export),
+        "revision": plan.revision,
+        "carry_from": plan.carry_from,
+        "files_lag": "files" not in export.to,
+        "families": plan.families and merge_families(blobs, plan.families, changes, attempt.work_key),
+    }
 
 
 def _check_publishable(attempt: Attempt, export: Feed, manifest: Manifest) -> None:
@@ -95,6 +110,7 @@ def _manifest(attempt: Attempt, export: Feed, plan: Plan, harvest: Harvest) -> M
         run=attempt.run.id,
         account=attempt.runtime.config.netsuite.account,
         mode=attempt.run.mode,
+        purpose=attempt.run.purpose,
         full_load=plan.reading.window.full and attempt.run.mode not in _PARTIAL_MODES,
         window=plan.reading.window,
         watermark=None if attempt.run.mode in _PARTIAL_MODES else plan.watermark,
@@ -135,7 +151,7 @@ def _share_ticks(attempt: Attempt, export: Feed, plan: Plan, harvest: Harvest) -
 
 def _carry_over(attempt: Attempt, plan: Plan, harvest: Harvest) -> tuple[str | None, str | None]:
     """The blobs of the next run's versions and index. An index that is unchanged keeps its blob."""
-    if plan.carry_from is None:
+    if plan.carry_from is None or plan.families:
         return None, None
     blobs = attempt.runtime.blobs
     before = load_published(blobs, plan.carried, plan.members)

@@ -1,53 +1,26 @@
 import logging
 from datetime import datetime
-from typing import Any
 
 from nsexport.config import Export, Feed
 from nsexport.engine import jobs
 from nsexport.engine.attempt import Attempt, LeaseLost
 from nsexport.engine.definitions import lineage_of, subject_of
+from nsexport.engine.families import Directory, blobs_of
 from nsexport.engine.members import Members
 from nsexport.engine.once import check_first_run, load_ticks, tick_jobs_for
+from nsexport.engine.plans import Partitions, Plan, StoredMemory, plan_from
 from nsexport.engine.state import ExportState, Position
+from nsexport.engine.steps.plan_task import plan_task
 from nsexport.engine.versions import Carried, Published, before_full_load, load_published
 from nsexport.engine.windows import first_events_from, look_back, news_of_full_load, window_for
 from nsexport.model import documents
 from nsexport.model.errors import SourceEmptyError
 from nsexport.model.rows import stamp_text
-from nsexport.model.source import Memory, Reading, SourcePlan, Window, in_steps
-from nsexport.model.stored import Stored
+from nsexport.model.source import Memory, Window, in_steps
 
 logger = logging.getLogger(__name__)
 
 _JOBS_PER_CHECKPOINT = 500
-
-
-class Plan(Stored):
-    reading: Reading
-    expected_rows: int | None
-    shows_rows: bool
-    # Where the commit will leave the watermark.
-    watermark: datetime | None
-    # For a delta: the blob of versions already published, and the stamp from which the next run needs them.
-    carried: str | None
-    carry_from: str | None
-    # The blob of the index, where the source needs one.
-    members: str | None = None
-    partitions: str
-    # A delta sends no event for a row that is stamped before this, or not at all. None holds nothing back.
-    events_from: datetime | None = None
-    revision: str | None = None
-    # For export-once: the blobs of records that earlier runs could not tick, and how many jobs will tick.
-    unticked: list[str] = []
-    tick_jobs: int = 0
-
-
-class Partitions(Stored):
-    partition_infos: list[Any]
-
-
-class StoredMemory(Stored, Memory):
-    pass
 
 
 def plan(attempt: Attempt) -> None:
@@ -56,7 +29,8 @@ def plan(attempt: Attempt) -> None:
     chosen = documents.load(runtime.blobs, attempt.run.plan or _choose_plan(attempt, export), Plan)
     partition_infos = documents.load(runtime.blobs, chosen.partitions, Partitions).partition_infos
     to_store = [jobs.read_job(number, info) for number, info in enumerate(partition_infos, 1)]
-    to_store += [jobs.commit_job(), *map(jobs.deliver_job, export.to)]
+    destinations = [name for name in export.to if name != "events" or attempt.run.sends_events]
+    to_store += [jobs.commit_job(), *map(jobs.deliver_job, destinations)]
     to_store += map(jobs.tick_job, range(1, chosen.tick_jobs + 1))
     if attempt.run.is_of_listener:
         to_store.append(jobs.deliver_job("inbox"))
@@ -67,7 +41,9 @@ def plan(attempt: Attempt) -> None:
 
 def _choose_plan(attempt: Attempt, export: Feed) -> str:
     runtime = attempt.runtime
-    if isinstance(export, Export):
+    if isinstance(export, Export) and attempt.run.purpose:
+        made = plan_task(attempt, export)
+    elif isinstance(export, Export):
         made = _plan_load(attempt, export) if export.loader else _make_plan(attempt, export)
     else:
         made = _plan_batch(attempt, export)
@@ -88,36 +64,22 @@ def _choose_plan(attempt: Attempt, export: Feed) -> str:
 def _plan_batch(attempt: Attempt, listener: Feed) -> Plan:
     """The inbox holds just what is unpublished, so a listener has no window, watermark or versions."""
     source = attempt.runtime.source_for(listener, attempt)
-    return _plan_from(attempt, source.plan(Window(full=False), None, Memory(), source.moment().now))
+    return plan_from(attempt, source.plan(Window(full=False), None, Memory(), source.moment().now))
 
 
 def _plan_load(attempt: Attempt, export: Export) -> Plan:
     """A loader picks its own rows, so its watermark is its run's start, and no versions are carried."""
     position, _ = _starting_point(attempt, export)
-    since = position.watermark if _is_unbroken(position, export) else None
+    since = position.watermark if _is_unbroken(attempt, position, export) else None
     builds_on = since if export.mode == "delta" else None
     source = attempt.runtime.source_for(export, attempt)
     moment, window = source.moment(), Window(start=builds_on, full=builds_on is None)
-    made = _plan_from(attempt, source.plan(window, Window(start=since, full=False), Memory(), moment.now))
+    made = plan_from(attempt, source.plan(window, Window(start=since, full=False), Memory(), moment.now))
     made.watermark = max(attempt.run.started_at, since or attempt.run.started_at)
     # Without stamps, nothing tells history from news.
     if export.date_field and window.full:
         made.events_from = first_events_from(export, moment, position.watermark)
     return made
-
-
-def _plan_from(attempt: Attempt, planned: SourcePlan) -> Plan:
-    """With nothing carried from an earlier run, or to a later one."""
-    partitions = Partitions(partition_infos=list(planned.partitions))
-    return Plan(
-        reading=planned.reading,
-        expected_rows=planned.expected_rows,
-        shows_rows=planned.shows_rows,
-        watermark=None,
-        carried=None,
-        carry_from=None,
-        partitions=documents.save(attempt.runtime.blobs, attempt.work_key("partitions.json"), partitions),
-    )
 
 
 def _starting_point(attempt: Attempt, export: Export) -> tuple[Position, Memory]:
@@ -127,6 +89,8 @@ def _starting_point(attempt: Attempt, export: Export) -> tuple[Position, Memory]
     try:
         load_published(runtime.blobs, position.carried, position.members)
         load_ticks(runtime.blobs, position.unticked.values())
+        if position.families:
+            blobs_of(runtime.blobs, position.families)
         memory = documents.load(runtime.blobs, position.memory, StoredMemory) if position.memory else Memory()
     except FileNotFoundError:
         afresh = Position(had_rows=position.had_rows, carry_from=position.carry_from)
@@ -144,7 +108,9 @@ def _starting_point(attempt: Attempt, export: Export) -> tuple[Position, Memory]
     return position, memory if position.subject == subject_of(export) else Memory()
 
 
-def _is_unbroken(position: Position, export: Export) -> bool:
+def _is_unbroken(attempt: Attempt, position: Position, export: Export) -> bool:
+    if attempt.runtime.state_of(export.name).full_load_owed:
+        return False
     leaves_gap = position.files_lag and "files" in export.to
     return position.lineage == lineage_of(export) and not leaves_gap
 
@@ -153,7 +119,7 @@ def _make_plan(attempt: Attempt, export: Export) -> Plan:
     position, memory = _starting_point(attempt, export)
     source = attempt.runtime.source_for(export, attempt)
     moment = source.moment()
-    is_unbroken = _is_unbroken(position, export) and position.revision == moment.revision
+    is_unbroken = _is_unbroken(attempt, position, export) and position.revision == moment.revision
     builds_on = position.watermark if export.mode == "delta" and is_unbroken else None
     left_off = datetime.fromisoformat(position.carry_from) if position.carry_from else None
     # Versions from before this are forgotten, so a raised `overlap` that reached past it would publish them again.
@@ -183,14 +149,20 @@ def _make_plan(attempt: Attempt, export: Export) -> Plan:
     carried, members = (position.carried, position.members) if builds_on else (None, None)
     if events_from:
         # A record that a transform drops is withdrawn only if it was published.
-        with_index = planned.needs_index or export.transform is not None
+        with_index = planned.needs_index or (export.transform is not None and not planned.reading.parent)
         carried, members = _carry_into_full_load(attempt, export, position, with_index=with_index)
-    made = _plan_from(attempt, planned)
+    made = plan_from(attempt, planned)
     made.watermark, made.events_from, made.revision = watermark, events_from, moment.revision
     made.carried, made.members, made.carry_from = carried, members, carry_from
+    if planned.reading.parent:
+        made.families = position.families if builds_on else _no_families(attempt)
     if export.mode == "once":
         _plan_ticks(attempt, export, position, made)
     return made
+
+
+def _no_families(attempt: Attempt) -> str:
+    return documents.save(attempt.runtime.blobs, attempt.work_key("lines.json"), Directory())
 
 
 def _plan_ticks(attempt: Attempt, export: Export, position: Position, made: Plan) -> None:
@@ -213,8 +185,3 @@ def _carry_into_full_load(
     if with_index:
         members = documents.save(blobs, attempt.work_key("members.json"), (earlier.members or Members()).all_former())
     return carried, members
-
-
-def plan_of(attempt: Attempt) -> Plan:
-    assert attempt.run.plan is not None, "later jobs are stored only after the plan"
-    return documents.load(attempt.runtime.blobs, attempt.run.plan, Plan)

@@ -1,17 +1,14 @@
 from collections.abc import Iterator, Sequence
-from copy import deepcopy
 from datetime import timedelta
 from typing import Any
 
-from nsexport.config import Export
 from nsexport.engine.attempt import Attempt
-from nsexport.engine.once import ids_to_skip, ticks_for
+from nsexport.engine.pipeline import Pipeline
+from nsexport.engine.plans import Plan, plan_of
 from nsexport.engine.rejections import staged_line, store_rejections, too_many_rejected
 from nsexport.engine.row_events import RowEvents
-from nsexport.engine.shaping import Shaper, merge_columns
+from nsexport.engine.shaping import merge_columns
 from nsexport.engine.slices import Ledger, SliceIndex, SliceWriter
-from nsexport.engine.steps.plan import Plan, plan_of
-from nsexport.engine.versions import load_published, sift, withdrawal
 from nsexport.model import documents
 from nsexport.model.columns import Column
 from nsexport.model.errors import NsexportError
@@ -51,89 +48,52 @@ def read(attempt: Attempt) -> None:
         raise too_many_rejected(attempt.export)
 
 
-def _record_of(row: Row) -> str | None:
-    """Only of a row that may be one of its record's several."""
-    hint = row.get(EVENT, {})
-    record: str | None = hint.get("record_id") if "line" in hint else None
-    return record
-
-
 class SliceOutput:
     """The `Output` that a source reads into."""
 
     def __init__(self, attempt: Attempt, plan: Plan) -> None:
-        self._attempt, self._blobs, self._carry_from = attempt, attempt.runtime.blobs, plan.carry_from
-        self._published = load_published(self._blobs, plan.carried, plan.members)
-        self._events = RowEvents(attempt, plan, self._published.versions) if attempt.run.sends_events else None
+        self._attempt, self._blobs, self._feed = attempt, attempt.runtime.blobs, attempt.export
         self.ledger = documents.load(self._blobs, attempt.job.ledger, Ledger) if attempt.job.ledger else Ledger()
-        self._added_columns = set(self.ledger.added_columns)
-        self._feed, self._reading = (feed := attempt.export), plan.reading
+        self._planned_columns, self._added_columns = plan.reading.columns, set(self.ledger.added_columns)
         self._rejected = attempt.run.round.rejected + self.ledger.rejected
-        field = feed.exported_field if isinstance(feed, Export) else None
-        self._unticked = ids_to_skip(self._blobs, tuple(plan.unticked), field) if field else frozenset()
-        self._shaper = None
-        if feed.rename or feed.transform:
-            describe = attempt.runtime.detail_builder_for(feed)
-            self._shaper = Shaper(feed, attempt.runtime.config.folder, attempt.run.id, describe, attempt.is_overdue)
-            merge_columns(self._shaper.columns, self.ledger.shaped_columns)
+        self._pipeline = Pipeline(attempt, plan, self.reject, lambda **counts: self._writer.count(**counts))
+        if shaper := self._pipeline.shaper:
+            merge_columns(shaper.columns, self.ledger.shaped_columns)
+        self._events = RowEvents(attempt, plan, self._pipeline.published.versions) if attempt.run.sends_events else None
         self.cursor = attempt.cursor
         self._save_failed = False
         self._start_slice()
 
     def emit(self, rows: Sequence[Row]) -> None:
-        # A loader is never asked for a missing key, and its slice may be all of its rows.
-        fresh, index = rows, SliceIndex(keys=[] if self._attempt.run.is_of_loader else [row["_key"] for row in rows])
         self._writer.count(read=len(rows))
-        if self._carry_from is not None:
-            fresh, index.versions = sift(rows, self._published, self._carry_from)
-        met_again = [row for row in fresh if int(row["id"]) in self._unticked] if self._unticked else []
-        fresh = [row for row in fresh if int(row["id"]) not in self._unticked] if met_again else fresh
-        if self._shaper:
-            fresh = self._shape(self._shaper, fresh, index)
-        if isinstance(self._feed, Export) and self._feed.exported_field:
-            index.ticks = ticks_for(self._feed, self._feed.exported_field, [*met_again, *fresh])
-        if self._carry_from is not None and self._published.members:
-            index.members = [row["_key"] for row in fresh if row["_key"] not in index.versions]
-        run_id = self._attempt.run.id
+        self._write(*self._pipeline.process(rows, self._columns))
+
+    def close_families(self, parents: Sequence[int]) -> None:
+        gone, index = self._pipeline.close_families(parents, self._columns)
+        self._writer.count(read=len(gone), parents=len(parents))
+        self._write(gone, index)
+
+    def holds_news(self, rows: Sequence[Row]) -> bool:
+        return self._pipeline.holds_news(rows)
+
+    @property
+    def _columns(self) -> list[Column]:
+        return [*self._planned_columns, *self.ledger.added_columns]
+
+    def _write(self, fresh: Sequence[Row], index: SliceIndex) -> None:
+        if shaper := self._pipeline.shaper:
+            self.ledger.shaped_columns = list(shaper.columns.values())
         details = self._events.details(fresh) if self._events else []
         for row in fresh:
             row.pop(EVENT, None)
-            row["_run"] = run_id
+            row["_run"] = self._attempt.run.id
         self._writer.add(index, fresh, details)
-
-    def _shape(self, shaper: Shaper, fresh: Sequence[Row], index: SliceIndex) -> list[Row]:
-        shaped: list[Row] = []
-        outcomes = shaper.shape(fresh, [*self._reading.columns, *self.ledger.added_columns])
-        # A key leaves the current state only with the last of its rows.
-        settled = {row["_key"] for row, outcome in zip(fresh, outcomes, strict=True) if outcome}
-        # Some of a record's lines would pass for all of them.
-        withheld = {_record_of(row) for row, one in zip(fresh, outcomes, strict=True) if isinstance(one, Rejection)}
-        for row, outcome in zip(fresh, outcomes, strict=True):
-            if isinstance(outcome, Rejection):
-                self.reject(outcome)
-            elif (record := _record_of(row)) is not None and record in withheld:
-                continue
-            elif outcome:
-                shaped += outcome
-            elif self._carry_from and row["_key"] not in settled:
-                settled.add(row["_key"])
-                if gone := withdrawal(row, self._reading.key, self._published, index.versions):
-                    shaped.append(shaper.rename(gone))
-        self._writer.count(dropped=outcomes.count([]), surplus=len(shaped) - len(fresh))
-        self.ledger.shaped_columns = list(shaper.columns.values())
-        return shaped
 
     def reject(self, rejection: Rejection) -> None:
         self._writer.reject(staged_line(rejection, self._feed))
         self._rejected += 1
         if self._rejected > self._feed.most_rejected:
             raise _TooManyRejected
-
-    def holds_news(self, rows: Sequence[Row]) -> bool:
-        if self._carry_from is None:
-            return bool(rows)
-        fresh, _ = sift(deepcopy(rows), self._published, self._carry_from)
-        return bool(fresh)
 
     def add_column(self, column: Column) -> None:
         if column not in self._added_columns:
@@ -166,7 +126,7 @@ class SliceOutput:
     def save(self) -> None:
         """Make the last checkpoint durable, if it is progress."""
         job, rows_read = self._attempt.job, self._writer.counts["read"]
-        has_rows = rows_read or self._writer.counts["rejected"]
+        has_rows = any(self._writer.counts.values())
         only_columns = self.ledger.is_whole and self.ledger.added_columns and job.ledger is None
         if self._save_failed or not (has_rows or only_columns or self.cursor != job.cursor):
             return

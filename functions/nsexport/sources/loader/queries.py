@@ -1,21 +1,19 @@
 """A loader's `netsuite`. A long result is paged and proven whole just as an export's is."""
 
-import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from decimal import Decimal
 from functools import lru_cache, partial
-from typing import IO, Any
-
-import orjson
+from typing import Any
 
 from nsexport.config.suiteql_text import clean_query
 from nsexport.contexts import QueryError
 from nsexport.model.columns import Column
 from nsexport.model.errors import NsexportError, RefusedError
-from nsexport.model.rows import ADDED_FIELDS, Row
+from nsexport.model.rows import ADDED_FIELDS
+from nsexport.model.samples import Relay
 from nsexport.model.source import OutOfTurn
 from nsexport.netsuite import sql
 from nsexport.netsuite.client import NetSuite
@@ -82,8 +80,8 @@ class Queries(Literals):
                 return True
             return False
 
-        with tempfile.TemporaryFile() as keys, ThreadPoolExecutor(1) as executor:
-            output, has_more = _OnePage(keys), True
+        with ThreadPoolExecutor(1) as executor:
+            output, has_more = _OnePage(), True
             while has_more:
                 has_more = self._call(read_on, f"The query has more than one page, so it is read by key={names}. ")
                 rows, output.rows = output.rows, []
@@ -126,28 +124,11 @@ def _selected_names(suiteql: str) -> frozenset[str] | None:
     return frozenset(selected.names) if selected.is_whole else None
 
 
-class _OnePage:
-    """An `Output` that stops the reader after each page."""
+class _OnePage(Relay):
+    """It stops the reader after each page."""
 
-    def __init__(self, keys: IO[bytes]) -> None:
-        self._keys = keys
-        self.rows: list[Row] = []
-        self.cursor: Any = None
-
-    def emit(self, rows: Sequence[Row]) -> None:
-        self.rows += rows
-        self._keys.write(orjson.dumps([row["_key"] for row in rows], option=orjson.OPT_APPEND_NEWLINE))
-
-    def keys_read(self) -> Iterator[str]:
-        self._keys.seek(0)
-        for line in self._keys:
-            yield from orjson.loads(line)
-
-    def checkpoint(self, cursor: Any) -> None:
-        self.cursor = cursor
+    def __init__(self) -> None:
+        super().__init__(lambda rows: self.rows.extend(rows))
 
     def may_continue(self) -> bool:
         return False
-
-    def add_column(self, column: Column) -> None:
-        """Every value stays text."""

@@ -28,7 +28,7 @@ class Changes:
     @property
     def removals(self) -> list[Removals]:
         tracking, found = self.tracking, []
-        builds_on_index = tracking.leavers and not self.window.full
+        builds_on_index = tracking.leavers and not self.window.full and self.news is not None
         if builds_on_index:
             found.append(leavers(self.key, self.window))
         if tracking.deletions_of and self.news:

@@ -14,6 +14,8 @@ from nsexport.sources.suiteql.relation import Relation
 
 # One value for each key column, as NetSuite wrote it.
 KeyValue = Sequence[str]
+# A composite key is fetched with one OR for each value.
+COMPOSITE_KEYS_PER_CONDITION = 100
 
 
 @dataclass(frozen=True)
@@ -65,6 +67,11 @@ class Key:
         if len(self.columns) == 1:
             return f"{self.expressions[0]} IN ({', '.join(self._literals(value)[0] for value in values)})"
         return sql.any_of(self._compare_each(value, ["="] * len(value)) for value in values)
+
+    def among(self, values: Sequence[KeyValue]) -> list[str]:
+        """Conditions that together take in these keys, each within NetSuite's limits."""
+        size = 1000 if len(self.columns) == 1 else COMPOSITE_KEYS_PER_CONDITION
+        return [self.one_of(values[start : start + size]) for start in range(0, len(values), size)]
 
     def check_advances(self, after: KeyValue | None, values: Sequence[KeyValue], through: KeyValue | None) -> None:
         """Refuse a page that is not the one asked for. Only NetSuite knows how text sorts."""

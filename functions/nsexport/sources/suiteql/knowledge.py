@@ -6,6 +6,7 @@ from pydantic import BaseModel
 
 from nsexport.netsuite.client import NetSuite
 from nsexport.netsuite.metadata import Types
+from nsexport.netsuite.sight import Sight
 from nsexport.sources.suiteql.relation import Relation
 from nsexport.sources.tracking import Tracking
 
@@ -29,6 +30,8 @@ class Knowledge(BaseModel):
     had_index: bool = False
     custom_fields_fingerprint: str | None = None
     settings_fingerprint: str | None = None
+    # What the role saw at the latest full load.
+    sight: Sight = {}
     learnt_at: datetime | None = None
 
 

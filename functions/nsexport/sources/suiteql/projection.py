@@ -10,6 +10,8 @@ from nsexport.netsuite import sql
 from nsexport.netsuite.values import CONVERTERS
 from nsexport.sources.suiteql.relation import MOST_NAMED_COLUMNS, Relation
 
+MarkNew = Callable[[Sequence[Row], Sequence[str | None]], None]
+
 _DATED = ("date", "timestamp")
 
 
@@ -21,7 +23,7 @@ class Projection:
         stamps: Sequence[str],
         *,
         other_types: Mapping[str, str] | None,
-        mark_new: Callable[[Sequence[Row], Sequence[str | None]], None] | None = None,
+        mark_new: MarkNew | None = None,
     ) -> None:
         """With `other_types`, a column that is met and not in `columns` is taken too, and typed by that mapping.
 

@@ -12,15 +12,13 @@ from nsexport.netsuite import sql
 from nsexport.netsuite.client import NetSuite, Page
 from nsexport.sources.keyset import KeysetPage, pages
 from nsexport.sources.suiteql.counts import Count, Tally, count, turned_empty_error
-from nsexport.sources.suiteql.keys import Key, KeyValue, stuck_cursor_error
+from nsexport.sources.suiteql.keys import COMPOSITE_KEYS_PER_CONDITION, Key, KeyValue, stuck_cursor_error
 from nsexport.sources.suiteql.partitions import KeyRange
 from nsexport.sources.suiteql.projection import Projection
 
 Items = list[dict[str, str]]
 
 _KEYS_PER_LISTING = 1000
-# A composite key is fetched with one OR for each value.
-_COMPOSITE_KEYS_PER_FETCH = 100
 
 
 @dataclass(frozen=True)
@@ -157,7 +155,7 @@ class RangeReader:
             after = values[-1]
 
     def _fetch_missing(self, missing: list[KeyValue]) -> None:
-        batch_size = self.page_size if len(self.key.columns) == 1 else min(self.page_size, _COMPOSITE_KEYS_PER_FETCH)
+        batch_size = self.page_size if len(self.key.columns) == 1 else min(self.page_size, COMPOSITE_KEYS_PER_CONDITION)
         while missing and not self._is_full:
             room = batch_size if self.limit is None else min(batch_size, self.limit - self._place.rows)
             batch, missing = missing[:room], missing[room:]

@@ -1,5 +1,5 @@
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from nsexport.model.source import Window
 from nsexport.netsuite import sql
@@ -31,6 +31,8 @@ class Relation:
     named_columns: int = 0
     # The tables that the user's own SQL reads.
     named_tables: tuple[str, ...] = ()
+    # Tables of lines whose changes count as their record's: the name, the column with the record's id, and the stamp.
+    lines: tuple[tuple[str, str, str], ...] = ()
 
     def sql_name(self, name: str) -> str:
         return self.sql_names.get(name, name)
@@ -45,7 +47,20 @@ class Relation:
     def conditions(self, window: Window) -> list[str]:
         return [*self.scope, *([f"({self.where})"] if self.where else []), *self.within(window)]
 
+    def is_parent(self, column: str, window: Window) -> str:
+        """That the column names a record which changed in the window, or one of whose lines did."""
+        # A union, since NetSuite is slow on OR.
+        changed = [sql.select([self.column("id")], self.table, replace(self, lines=()).within(window))]
+        for table, parent, stamp in self.lines:
+            lines = Relation(table, table, (), key_is_sure=True, stamps=(stamp,))
+            changed.append(
+                sql.select([lines.column(parent)], table, lines.within(window.model_copy(update={"full": False})))
+            )
+        return f"{column} IN ({' UNION ALL '.join(changed)})"
+
     def within(self, window: Window) -> list[str]:
+        if self.lines and window.start is not None:
+            return [self.is_parent(self.column("id"), window)]
         stamps = [self.column(name) for name in self.stamps]
         conditions = []
         if window.start is not None:

@@ -1,4 +1,4 @@
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -10,20 +10,23 @@ from nsexport.config import Export
 from nsexport.model.columns import Column
 from nsexport.model.errors import IncompleteError, ServerFailedError, UsageError
 from nsexport.model.fingerprint import fingerprint
-from nsexport.model.source import Memory, Moment, Output, Reading, SourcePlan, Window
+from nsexport.model.repairs import Repair
+from nsexport.model.source import Memory, Moment, Output, Reading, RowOutput, SourcePlan, Window
 from nsexport.netsuite import deletion_log
 from nsexport.netsuite.client import NetSuite
 from nsexport.netsuite.moment import read_moment
+from nsexport.netsuite.sight import read_sight
 from nsexport.sources.suiteql.changes import Changes
 from nsexport.sources.suiteql.counts import Count, Tally, count
 from nsexport.sources.suiteql.keys import Key
 from nsexport.sources.suiteql.knowledge import Knowledge, Subject
 from nsexport.sources.suiteql.partitions import KeyRange, Partition, cut
-from nsexport.sources.suiteql.projection import Projection
+from nsexport.sources.suiteql.projection import MarkNew, Projection
 from nsexport.sources.suiteql.reader import RangeReader
 from nsexport.sources.suiteql.relation import MOST_NAMED_COLUMNS
 from nsexport.sources.suiteql.removal_reader import RemovalReader, removals_in_hand
 from nsexport.sources.suiteql.removals import log_turned_empty_error
+from nsexport.sources.suiteql.repairs import read_repair, repair_partitions
 
 _COLUMNS_KEPT_FOR = timedelta(days=1)
 
@@ -67,6 +70,8 @@ class SuiteQLSource:
             known = self._learn(known, memory, now, afresh=False)
 
         known.tables_with_rows = sorted(counted.tables_with_rows.intersection(relation.named_tables))
+        is_comparable = "files" in export.to and export.mode in ("all", "delta")
+        known.sight = read_sight(self.netsuite) if window.full and is_comparable else before.sight
         known.had_index = before.keeps_index or not window.full
         known.keeps_index, known.log_had_rows = tracking.needs_index, log_has_rows
         columns = self._columns(known)
@@ -80,31 +85,59 @@ class SuiteQLSource:
             tracking.needs_index,
         )
 
+    def describe(self, window: Window, memory: Memory, now: datetime, *, may_be_stale: bool = False) -> Reading:
+        """For `read_where`."""
+        known = Knowledge.model_validate(memory.notes or {})
+        afresh = window.full or known.settings_fingerprint != self._settings
+        if afresh or not may_be_stale:
+            known = self._learn(known, memory, now, afresh=afresh)
+        key, notes = list(self.subject.relation.key), known.model_dump(mode="json")
+        return Reading(window=window, columns=self._columns(known), key=key, notes=notes)
+
+    def plan_repair(self, repair: Repair, memory: Memory, now: datetime) -> SourcePlan:
+        reading = self.describe(Window(full=False), memory, now)
+        return SourcePlan(reading, repair_partitions(repair, now), None, shows_rows=True)
+
+    def read_where(self, reading: Reading, conditions: Sequence[str], output: RowOutput) -> None:
+        """Whatever their stamps."""
+        conditions = [*self.subject.relation.conditions(Window(full=True)), *conditions]
+        self._read_rows(reading, conditions, KeyRange(after=None, through=None), None, output)
+
     def read(self, reading: Reading, partition_info: Any, output: Output) -> None:
+        if "repair" in partition_info:
+            read_repair(partial(self.read_where, reading), self._key(reading.columns), reading, partition_info, output)
+            return
         changes = Changes(self.export, self.subject.tracking, self._key(reading.columns), reading.window, reading.news)
         parts = {name: Tally(*tally) if tally else None for name, tally in partition_info["parts"].items()}
         to_read = [removals for removals in changes.removals if removals.name in parts]
         if in_hand := removals_in_hand(output):
             to_read = to_read[[removals.name for removals in to_read].index(in_hand) :]
         elif "rows" in parts:
-            self._read_rows(reading, changes, partition_info, parts["rows"], output)
+            conditions = self.subject.relation.conditions(reading.window)
+            mark_new = partial(changes.mark_new, has_index=Knowledge.model_validate(reading.notes).had_index)
+            self._read_rows(reading, conditions, partition_info, parts["rows"], output, mark_new)
         for removals in to_read:
             reader = RemovalReader(self.netsuite, removals, reading, partition_info, parts[removals.name], output)
             reader.read(partition_info.get("previews", {}).get(removals.name))
 
     def _read_rows(
-        self, reading: Reading, changes: Changes, key_range: KeyRange, planned: Tally | None, output: Output
+        self,
+        reading: Reading,
+        conditions: Sequence[str],
+        key_range: KeyRange,
+        planned: Tally | None,
+        output: RowOutput,
+        mark_new: MarkNew | None = None,
     ) -> None:
         relation, export = self.subject.relation, self.export
         known = Knowledge.model_validate(reading.notes)
         other_types = known.types | export.column_types if self.subject.takes_every_column else None
-        mark_new = partial(changes.mark_new, has_index=known.had_index)
         with self._blaming_columns(), self.new_executor(1) as executor:
             RangeReader(
                 self.netsuite,
-                changes.key,
+                self._key(reading.columns),
                 Projection(relation, reading.columns, known.stamps, other_types=other_types, mark_new=mark_new),
-                relation.conditions(reading.window),
+                conditions,
                 key_range,
                 planned,
                 export.page_size,

@@ -1,0 +1,51 @@
+"""`run --from --to`."""
+
+from pathlib import Path
+
+from nsexport.cli.deployment import open_deployment
+from nsexport.cli.terminal import show, show_json, tell
+from nsexport.cli.watching import check_may_leave, exit_unless_succeeded, watch
+from nsexport.engine.runs import retry
+from nsexport.engine.tasks import start_what_is_owed
+from nsexport.model.errors import NsexportError
+from nsexport.operations.backfill import start_backfill
+from nsexport.operations.reports import BackfillReport, report_run
+
+
+def backfill(
+    name: str,
+    period: tuple[str | None, str | None],
+    config: Path,
+    env: str | None,
+    local: Path | None,
+    *,
+    no_wait: bool,
+    as_json: bool,
+) -> None:
+    check_may_leave(local, no_wait=no_wait)
+    with open_deployment(config, env, local) as deployment:
+        runtime = deployment.runtime
+        deployment.check_can_run(name)
+        earlier = runtime.state_of(name).run
+        start_backfill(runtime, name, *period)
+        export = runtime.config.export(name)
+        if earlier and not earlier.is_final:
+            retry(runtime, export)
+        while run := start_what_is_owed(runtime, export):
+            if no_wait:
+                show_json(report_run(run)) if as_json else show(f"{name}: the backfill goes on in AWS.")
+                return
+            exit_unless_succeeded(run := watch(deployment, run))
+            tell(f"{name}: run {run.id}, a {run.purpose or 'poll'}, published {run.rows:,} rows.", "dim")
+        # The sweep may have started parts that this command never saw.
+        since = runtime.history(name).scan(after=earlier.id if earlier else None)
+        runs = [earlier] if earlier and not earlier.is_final else []
+        parts = [one for one in (*runs, *since, runtime.state_of(name).run) if one and one.purpose == "backfill"]
+    if not parts or parts[-1].status != "succeeded":
+        raise NsexportError(f"exports.{name}: the backfill was given up. `nsexport status {name}` lists its runs.")
+    ids = list(dict.fromkeys(part.id for part in parts))
+    rows = sum({part.id: part.rows_published for part in parts}.values())
+    if as_json:
+        show_json(BackfillReport(**dict(report_run(parts[-1]), rows=rows), runs=ids))
+    else:
+        show(f"{name}: reloaded {rows:,} rows in {len(ids)} run{'' if len(ids) == 1 else 's'}. The watermark stays.")

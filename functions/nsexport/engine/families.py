@@ -1,0 +1,110 @@
+"""An index of the lines that are published, by their parent record. NetSuite logs no removed line: this finds them.
+
+It also holds a hash of each line, since a line is read again whenever its parent or a sibling changes.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
+
+from nsexport.model import documents
+from nsexport.model.fingerprint import fingerprint
+from nsexport.model.ports import Blobs
+from nsexport.model.rows import EVENT, EventHint, Row
+from nsexport.model.stored import Stored
+
+# By parent, and then by key: a hash of the line. A parent with no lines is forgotten.
+Families = dict[int, dict[str, str]]
+
+_IDS_PER_BUCKET = 4096
+_BUCKETS_IN_MEMORY = 8
+_HASH_LENGTH = 12
+# Before the hash of a line that the transform dropped.
+_DROPPED = "-"
+
+
+class Directory(Stored):
+    # The blob of each bucket.
+    buckets: dict[int, str] = {}
+
+
+class _Bucket(Stored):
+    families: Families = {}
+
+
+class FamilySieve:
+    """For one partition. `purpose` is that of its run."""
+
+    def __init__(self, blobs: Blobs, directory: str, parent: str, *, is_full: bool, purpose: str | None) -> None:
+        self._blobs, self._parent, self._is_full, self._purpose = blobs, parent, is_full, purpose
+        self._buckets = documents.load(blobs, directory, Directory).buckets
+        self._met: Families = defaultdict(dict)
+        self._load = lru_cache(_BUCKETS_IN_MEMORY)(self._load_bucket)
+
+    def sift(self, rows: Iterable[Row]) -> list[Row]:
+        fresh = []
+        for row in rows:
+            parent, key, content = row[self._parent], row["_key"], fingerprint(row)[:_HASH_LENGTH]
+            before = self._published(parent).get(key)
+            if before and before.removeprefix(_DROPPED) == content and not self._purpose:
+                self._met[parent][key] = before
+                continue
+            # A backfill sends no events, so what it finds changed is still news to the next poll.
+            self._met[parent][key] = (before or "?") if self._purpose == "backfill" else content
+            row[EVENT] = EventHint(change="updated" if before or self._is_full else "created")
+            fresh.append(row)
+        return fresh
+
+    def note_dropped(self, row: Row) -> bool:
+        """Whether the line is in the current state."""
+        parent, key = row[self._parent], row["_key"]
+        self._met[parent][key] = _DROPPED + self._met[parent][key].removeprefix(_DROPPED)
+        return not self._published(parent).get(key, _DROPPED).startswith(_DROPPED)
+
+    def close(self, parents: Sequence[int]) -> tuple[list[tuple[int, str]], Families]:
+        """Once all their lines have been sifted: the published lines that are gone, and the index's changes."""
+        gone, changed = [], {}
+        for parent in parents:
+            before, now = self._published(parent), self._met.pop(parent, {})
+            if self._purpose == "backfill":
+                now = before | now
+            gone += [(parent, key) for key in before if key not in now and not before[key].startswith(_DROPPED)]
+            if now != before:
+                changed[parent] = now
+        return gone, changed
+
+    def _published(self, parent: int) -> dict[str, str]:
+        return self._load(parent // _IDS_PER_BUCKET).get(parent, {})
+
+    def _load_bucket(self, number: int) -> Families:
+        return _families(self._blobs, self._buckets.get(number))
+
+
+def merge_families(blobs: Blobs, directory: str, changes: Iterable[Families], new_key: Callable[[str], str]) -> str:
+    """Returns the blob of the new directory. Changes come nearly in order of id, so few buckets are open at once."""
+    buckets, opened, written = documents.load(blobs, directory, Directory).buckets, dict[int, Families](), 0
+
+    def store(number: int) -> None:
+        nonlocal written
+        written += 1
+        buckets[number] = documents.save(blobs, new_key(f"lines-{written}.json"), _Bucket(families=opened.pop(number)))
+
+    for parent, lines in (entry for families in changes for entry in families.items()):
+        if (number := parent // _IDS_PER_BUCKET) not in opened:
+            if len(opened) >= _BUCKETS_IN_MEMORY:
+                store(next(iter(opened)))
+            opened[number] = _families(blobs, buckets.get(number))
+        opened[number].pop(parent, None)
+        if lines:
+            opened[number][parent] = lines
+    for number in list(opened):
+        store(number)
+    return documents.save(blobs, new_key("lines.json"), Directory(buckets=buckets)) if written else directory
+
+
+def blobs_of(blobs: Blobs, directory: str) -> set[str]:
+    return {directory, *documents.load(blobs, directory, Directory).buckets.values()}
+
+
+def _families(blobs: Blobs, key: str | None) -> Families:
+    return documents.load(blobs, key, _Bucket).families if key else {}

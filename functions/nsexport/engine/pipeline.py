@@ -1,0 +1,113 @@
+"""From the rows that a source emits to those that are published, with what the next run must know of them."""
+
+from collections.abc import Callable, Sequence
+from copy import deepcopy
+
+from nsexport.config import Export
+from nsexport.engine.attempt import Attempt
+from nsexport.engine.families import FamilySieve
+from nsexport.engine.once import ids_to_skip, ticks_for
+from nsexport.engine.plans import Plan
+from nsexport.engine.shaping import Shaper
+from nsexport.engine.slices import SliceIndex
+from nsexport.engine.versions import Published, load_published, sift, withdrawal
+from nsexport.model.columns import Column
+from nsexport.model.problems import Rejection
+from nsexport.model.rows import EVENT, EventHint, Row, deletion_of, stamp_text
+
+_SILENT = EventHint(change=None)
+
+
+class Pipeline:
+    def __init__(
+        self, attempt: Attempt, plan: Plan, reject: Callable[[Rejection], None], count: Callable[..., None]
+    ) -> None:
+        runtime, run, feed = attempt.runtime, attempt.run, attempt.export
+        self._run, self._feed, self._plan, self._reject, self._count = run, feed, plan, reject, count
+        self.published = load_published(runtime.blobs, plan.carried, plan.members)
+        self._field = feed.exported_field if isinstance(feed, Export) else None
+        self._unticked = ids_to_skip(runtime.blobs, tuple(plan.unticked), self._field) if self._field else frozenset()
+        self._families = None
+        if plan.families and plan.reading.parent:
+            self._families = FamilySieve(
+                runtime.blobs, plan.families, plan.reading.parent, is_full=plan.reading.window.full, purpose=run.purpose
+            )
+        self.shaper = None
+        if feed.rename or feed.transform:
+            describe = runtime.detail_builder_for(feed)
+            self.shaper = Shaper(feed, runtime.config.folder, run.id, describe, attempt.is_overdue)
+
+    def process(self, rows: Sequence[Row], columns: Sequence[Column]) -> tuple[list[Row], SliceIndex]:
+        # A loader is never asked for a missing key, and its slice may be all of its rows.
+        keeps_keys = not self._run.is_of_loader and self._families is None
+        index = SliceIndex(keys=[row["_key"] for row in rows] if keeps_keys else [])
+        fresh = self._news(rows, index)
+        met_again = [row for row in fresh if int(row["id"]) in self._unticked] if self._unticked else []
+        fresh = [row for row in fresh if int(row["id"]) not in self._unticked] if met_again else fresh
+        if self.shaper:
+            fresh = self._shape(self.shaper, fresh, columns, index)
+        if self._field and isinstance(self._feed, Export):
+            index.ticks = ticks_for(self._feed, self._field, [*met_again, *fresh])
+        if self._plan.carry_from is not None and self.published.members:
+            index.members = [row["_key"] for row in fresh if row["_key"] not in index.versions]
+        return fresh, index
+
+    def close_families(self, parents: Sequence[int], columns: Sequence[Column]) -> tuple[list[Row], SliceIndex]:
+        reading = self._plan.reading
+        if self._families is None or reading.parent is None:
+            raise AssertionError("only a source of lines has families")
+        gone, changed = self._families.close(parents)
+        noticed_at = stamp_text(reading.window.end or self._run.started_at)
+        rows = [
+            deletion_of(key, reading.key, columns, noticed_at, EventHint(change="deleted")) | {reading.parent: parent}
+            for parent, key in gone
+        ]
+        index = SliceIndex(keys=[str(parent) for parent in parents], families=changed)
+        return [self.shaper.rename(row) for row in rows] if self.shaper else rows, index
+
+    def holds_news(self, rows: Sequence[Row]) -> bool:
+        return bool(self._news(deepcopy(rows), SliceIndex()))
+
+    def _news(self, rows: Sequence[Row], index: SliceIndex) -> list[Row]:
+        if self._families:
+            return self._families.sift(rows)
+        # A backfill sends no events, so no version that it meets may count as published.
+        if self._plan.carry_from is None or self._run.purpose == "backfill":
+            return list(rows)
+        known = Published({}, self.published.members) if self._run.purpose == "repair" else self.published
+        fresh, index.versions = sift(rows, known, self._plan.carry_from)
+        return fresh
+
+    def _shape(self, shaper: Shaper, fresh: Sequence[Row], columns: Sequence[Column], index: SliceIndex) -> list[Row]:
+        shaped: list[Row] = []
+        outcomes = list(zip(fresh, shaper.shape(fresh, columns), strict=True))
+        # A key leaves the current state only with the last of its rows.
+        settled = {row["_key"] for row, outcome in outcomes if outcome}
+        # Some of a record's lines would pass for all of them.
+        withheld = {_record_of(row) for row, outcome in outcomes if isinstance(outcome, Rejection)} - {None}
+        for row, outcome in outcomes:
+            if isinstance(outcome, Rejection):
+                self._reject(outcome)
+            elif _record_of(row) in withheld:
+                continue
+            elif outcome:
+                shaped += outcome
+            elif row["_key"] not in settled:
+                settled.add(row["_key"])
+                if self._withdraws(row, index):
+                    gone = deletion_of(row["_key"], self._plan.reading.key, columns, row["_changed_at"], _SILENT)
+                    shaped.append(shaper.rename(gone))
+        self._count(dropped=sum(outcome == [] for _, outcome in outcomes), surplus=len(shaped) - len(fresh))
+        return shaped
+
+    def _withdraws(self, dropped: Row, index: SliceIndex) -> bool:
+        if self._families:
+            return self._families.note_dropped(dropped)
+        return self._plan.carry_from is not None and withdrawal(dropped, self.published, index.versions)
+
+
+def _record_of(row: Row) -> str | None:
+    """Only of a row that may be one of its record's several."""
+    hint = row.get(EVENT, {})
+    record: str | None = hint.get("record_id") if "line" in hint else None
+    return record

@@ -1,0 +1,55 @@
+"""The plan of a backfill's next part, or of a repair."""
+
+from datetime import datetime, timedelta
+
+from nsexport.config import Export
+from nsexport.engine.attempt import Attempt
+from nsexport.engine.definitions import lineage_of
+from nsexport.engine.plans import Plan, StoredMemory, plan_from
+from nsexport.engine.state import Period
+from nsexport.engine.tasks import repair_key
+from nsexport.model import documents
+from nsexport.model.errors import SpoiltRunError
+from nsexport.model.repairs import Repair, Repairable
+from nsexport.model.source import Memory, Source, SourcePlan, Window
+
+# About a quarter of a minute's reading, for which a poll may have to wait.
+ROWS_PER_PART = 100_000
+
+
+def plan_task(attempt: Attempt, export: Export) -> Plan:
+    runtime = attempt.runtime
+    state, source = runtime.state_of(export.name), runtime.source_for(export, attempt)
+    position, moment = state.position, source.moment()
+    if position.lineage != lineage_of(export) or position.revision != moment.revision or position.files_lag:
+        raise SpoiltRunError(f"The export has changed since its last run. Run `nsexport run {export.name}` first.")
+    memory = documents.load(runtime.blobs, position.memory, StoredMemory) if position.memory else Memory()
+    if attempt.run.purpose == "repair":
+        assert isinstance(source, Repairable), "only such a source is compared"
+        planned = source.plan_repair(documents.load(runtime.blobs, repair_key(attempt.run), Repair), memory, moment.now)
+    elif state.backfill is None:
+        raise SpoiltRunError("The backfill was cancelled.")
+    else:
+        planned = _next_part(source, state.backfill, memory, moment.now)
+    if not planned.shows_rows:
+        raise SpoiltRunError("NetSuite shows no row at all. Restore the role's View permission and subsidiaries.")
+    made = plan_from(attempt, planned)
+    made.watermark, made.revision, made.families = position.watermark, position.revision, position.families
+    made.carried, made.members, made.carry_from = position.carried, position.members, position.carry_from
+    return made
+
+
+def _next_part(source: Source, period: Period, memory: Memory, now: datetime) -> SourcePlan:
+    """Rows bunch in time, so the part's end is found by halving. Rows of one second stay together."""
+
+    def plan_until(end: datetime) -> SourcePlan:
+        return source.plan(Window(start=period.done_to, end=end, full=False), None, memory, now)
+
+    too_few, too_many, planned = period.done_to, period.end, plan_until(period.end)
+    while planned.size > ROWS_PER_PART and (seconds := (too_many - too_few) // timedelta(seconds=2)):
+        shorter = plan_until(end := too_few + timedelta(seconds=seconds))
+        if shorter.size < max(ROWS_PER_PART // 4, 1):
+            too_few = end
+        else:
+            too_many, planned = end, shorter
+    return planned

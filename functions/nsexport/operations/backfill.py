@@ -1,0 +1,31 @@
+from datetime import date, timedelta
+
+from nsexport.config.days import parse_day
+from nsexport.engine.runtime import Runtime
+from nsexport.engine.tasks import ask_for_backfill
+from nsexport.model.errors import UsageError
+from nsexport.operations.start_run import ready_by_hand
+
+
+def start_backfill(runtime: Runtime, name: str, first: str | None, last: str | None) -> None:
+    """Both days count, in the export's `timezone`."""
+    export = runtime.config.export(name)
+    if export.mode != "delta" or export.loader or "files" not in export.to:
+        raise UsageError(
+            f'exports.{name}: --from and --to reload the files of a "delta" of a record, a query or a saved search. '
+            "Any other export is reloaded by running it."
+        )
+    if first is None:
+        raise UsageError("--to needs --from, the first day of the period.")
+    first_day, last_day = _day("--from", first), None if last is None else _day("--to", last)
+    if last_day and last_day < first_day:
+        raise UsageError("--to is before --from. Both days count, so they may be the same.")
+    end = export.start_of(last_day + timedelta(days=1)) if last_day and last_day < date.max else None
+    ask_for_backfill(runtime, ready_by_hand(runtime, name), export.start_of(first_day), end)
+
+
+def _day(option: str, text: str) -> date:
+    try:
+        return parse_day(text)
+    except ValueError as error:
+        raise UsageError(f"{option}: {error}") from None

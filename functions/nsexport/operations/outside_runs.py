@@ -1,0 +1,29 @@
+from collections.abc import Callable
+from typing import TypeVar
+
+from nsexport.config import Feed
+from nsexport.engine.borrowing import in_slot
+from nsexport.engine.runtime import Runtime
+from nsexport.model.source import LogLevel
+
+Result = TypeVar("Result")
+
+
+class Visitor:
+    """The `Host` of a source that is read outside any run. It obeys the slots as a job does."""
+
+    partition_number = 1
+
+    def __init__(self, runtime: Runtime, feed: Feed, log: Callable[[LogLevel, str], None] | None = None) -> None:
+        self._runtime, self._name, self._log = runtime, feed.name, log
+        self._ends_at = runtime.clock.now() + feed.jobs.stuck_after
+
+    def is_overdue(self) -> bool:
+        return self._runtime.clock.now() >= self._ends_at
+
+    def log(self, level: LogLevel, message: str) -> None:
+        if self._log:
+            self._log(level, message)
+
+    def in_slot(self, call: Callable[[], Result]) -> Result:
+        return in_slot(self._runtime, self._name, call, self.is_overdue)

@@ -1,0 +1,91 @@
+"""The same arithmetic in SuiteQL and in Python. Sums stay under 2**53, as NetSuite may answer through a double."""
+
+from collections.abc import Sequence
+from decimal import Decimal
+from typing import NamedTuple
+
+from nsexport.model.errors import IncompleteError
+from nsexport.netsuite import sql
+from nsexport.netsuite.client import NetSuite
+from nsexport.sources.suiteql.keys import Key
+
+_PRIME = 2**31 - 1
+_FACTORS = (48271, 69621, 16807, 39373, 40692)
+# So that two lines of a journal which change by opposite amounts do not cancel out.
+_WEIGHTS = 97
+MOST_KEY_COLUMNS = len(_FACTORS)
+
+
+class Span(NamedTuple):
+    """Of the first key column. None is no bound."""
+
+    after: int | None
+    through: int | None
+
+
+class Digest(NamedTuple):
+    rows: int
+    checksum: int
+    sums: tuple[Decimal, ...]
+    weighted_sums: tuple[Decimal, ...]
+
+
+def mark(key: Sequence[int], stamp: int) -> int:
+    """A row's share of a checksum. It is not linear in the key, so missing and extra rows do not cancel out."""
+    mixed = sum(part * factor for part, factor in zip(key, _FACTORS, strict=False)) + 11
+    return mixed * mixed * (stamp + 1) % _PRIME
+
+
+def weight(first: int) -> int:
+    return abs(first) % _WEIGHTS + 1
+
+
+def stamp_number(stamp: str | None) -> int:
+    return int(stamp[:4] + stamp[5:7] + stamp[8:10] + stamp[11:13] + stamp[14:16] + stamp[17:19]) if stamp else 0
+
+
+def conditions_of(key: Key, span: Span) -> list[str]:
+    bounds = ((">", span.after), ("<=", span.through))
+    return [f"{key.expressions[0]} {operator} {bound:d}" for operator, bound in bounds if bound is not None]
+
+
+def read_digests(
+    netsuite: NetSuite,
+    key: Key,
+    stamps: Sequence[str],
+    sums: Sequence[str],
+    conditions: Sequence[str],
+    spans: Sequence[Span],
+) -> list[Digest]:
+    """In one request. A union, since some accounts fail on GROUP BY, and so that each part can use the key's index."""
+    relation, first = key.relation, key.expressions[0]
+    measures = [
+        f"COUNT({first})",
+        f"SUM({_mark_sql(key, stamps)})",
+        *(f"SUM({relation.column(name)})" for name in sums),
+        *(f"SUM({relation.column(name)} * (ABS(MOD({first}, {_WEIGHTS})) + 1))" for name in sums),
+    ]
+    named = [f"{measure} AS nsx_{number}" for number, measure in enumerate(measures)]
+    parts = [
+        sql.select([f"'{place}' AS nsx_part", *named], relation.table, [*conditions, *conditions_of(key, span)])
+        for place, span in enumerate(spans)
+    ]
+    items = {item.get("nsx_part"): item for item in netsuite.suiteql(" UNION ALL ".join(parts)).items}
+    digests = []
+    for place in range(len(spans)):
+        if "nsx_0" not in (item := items.get(str(place), {})):
+            raise IncompleteError("NetSuite answered a count with no number, so nothing can be compared. Try again.")
+        rows, checksum, *totals = (Decimal(item.get(f"nsx_{number}", "0")) for number in range(len(measures)))
+        digests.append(Digest(int(rows), int(checksum), tuple(totals[: len(sums)]), tuple(totals[len(sums) :])))
+    return digests
+
+
+def _mark_sql(key: Key, stamps: Sequence[str]) -> str:
+    terms = " + ".join(f"{part} * {factor}" for part, factor in zip(key.expressions, _FACTORS, strict=False))
+    mixed = f"MOD({terms} + 11, {_PRIME})"
+    numbers = [
+        f"NVL(TO_NUMBER(TO_CHAR(SYS_EXTRACT_UTC({key.relation.column(stamp)}), 'YYYYMMDDHH24MISS')), 0)"
+        for stamp in stamps
+    ]
+    latest = f"GREATEST({', '.join(numbers)})" if len(numbers) > 1 else next(iter(numbers), "0")
+    return f"MOD(MOD({mixed} * {mixed}, {_PRIME}) * MOD({latest} + 1, {_PRIME}), {_PRIME})"

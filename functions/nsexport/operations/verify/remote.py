@@ -1,0 +1,131 @@
+"""NetSuite's side of a comparison. Of a row, only its key, its stamp and the summed columns are ever read."""
+
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
+from datetime import datetime
+from typing import Any
+
+from nsexport.config import Export
+from nsexport.model.errors import RefusedError, UsageError
+from nsexport.model.rows import Row, key_parts
+from nsexport.model.samples import Relay
+from nsexport.model.source import Memory, Reading, Window
+from nsexport.netsuite.catalog import record_type
+from nsexport.operations.verify.checksums import MOST_KEY_COLUMNS, Digest, Span, conditions_of, read_digests
+from nsexport.operations.verify.state import Entry, Shape
+from nsexport.sources.lines import PARENT, LinesSource
+from nsexport.sources.suiteql.counts import Tally
+from nsexport.sources.suiteql.keys import Key
+from nsexport.sources.suiteql.knowledge import Knowledge
+from nsexport.sources.suiteql.partitions import KeyRange
+from nsexport.sources.suiteql.projection import Projection
+from nsexport.sources.suiteql.reader import RangeReader
+from nsexport.sources.suiteql.removal_reader import RemovalReader
+from nsexport.sources.suiteql.removals import deletions
+from nsexport.sources.suiteql.source import SuiteQLSource
+
+_EVERYTHING = KeyRange(after=None, through=None)
+_PAGE = 1000
+
+Take = Callable[[list[Entry]], None]
+
+
+class Remote:
+    def __init__(
+        self, export: Export, source: SuiteQLSource | LinesSource, memory: Memory, in_slot: Callable[[Any], Any]
+    ) -> None:
+        self._export, self._in_slot = export, in_slot
+        self._lines = source if isinstance(source, LinesSource) else None
+        self._table = source.lines if isinstance(source, LinesSource) else source
+        self.netsuite, self._relation = self._table.netsuite, self._table.subject.relation
+        self._stamps = Knowledge.model_validate(memory.notes).stamps
+        by_name = {column.name: column for column in memory.columns}
+        self._key = Key(self._relation, [by_name[name] for name in self._relation.key])
+        for name in export.verify_sums or ():
+            if name not in by_name or by_name[name].kind not in ("integer", "decimal"):
+                raise UsageError(
+                    f"exports.{export.name}.verify_sums: {name!r} is not one of the export's integer or decimal "
+                    "columns. Add it to `columns`, or give its type in `column_types`."
+                )
+        if any(column.kind in ("boolean", "timestamp") for column in self._key.columns):
+            raise UsageError(f"exports.{export.name}.key: a boolean or a timestamp in the key cannot be compared.")
+        is_numeric = self._key.is_numeric and len(self._key.columns) <= MOST_KEY_COLUMNS
+        self.shape = Shape(
+            len(self._key.columns), is_numeric, PARENT if self._lines else None, export.verify_sums or ()
+        )
+        names = dict.fromkeys([*self._relation.key, *([PARENT] if self._lines else []), *self.shape.sums])
+        self._columns = [by_name[name] for name in names]
+        self._in_source = self._relation.conditions(Window(full=True))
+        self._loaded = self._since_start()
+
+    @property
+    def has_stamps(self) -> bool:
+        return bool(self._stamps or self._lines)
+
+    @property
+    def can_look_outside_where(self) -> bool:
+        return bool(self._relation.where) and self._relation.key_is_sure
+
+    def digests(self, spans: Sequence[Span]) -> list[Digest]:
+        arguments = (self.netsuite, self._key, self._stamps, self.shape.sums, self._loaded, spans)
+        digests: list[Digest] = self._in_slot(lambda: read_digests(*arguments))
+        return digests
+
+    def list_span(self, span: Span, take: Take) -> None:
+        self._list([*self._loaded, *conditions_of(self._key, span)], take)
+
+    def list_keys(self, keys: Collection[str], take: Take, *, even_outside_where: bool = False) -> None:
+        for condition in self._key.among([key_parts(key, len(self._key.columns)) for key in keys]):
+            self._list([*(self._relation.scope if even_outside_where else self._in_source), condition], take)
+
+    def list_changed(self, changed: Collection[str], take: Take) -> None:
+        """Of what `changed_since` gave."""
+        if self._lines is None:
+            self.list_keys(changed, take)
+            return
+        parents = sorted(map(int, changed))
+        for start in range(0, len(parents), _PAGE):
+            self._list([*self._in_source, self._lines.of(parents[start : start + _PAGE])], take)
+
+    def changed_since(self, watermark: datetime) -> set[str]:
+        """The keys, or for lines the transactions, that were saved or deleted from then on."""
+        source = self._lines.parents if self._lines else self._table
+        relation, since, changed = source.subject.relation, Window(start=watermark, full=False), set[str]()
+        key = Key(relation, [self._columns[0].model_copy(update={"name": "id"})]) if self._lines else self._key
+        note = Relay(lambda rows: changed.update(row["_key"] for row in rows))
+        if self.has_stamps:
+            # Outside `where`, only NetSuite's own key is sure to identify a row.
+            conditions = (
+                [*relation.scope, *relation.within(since)] if relation.key_is_sure else relation.conditions(since)
+            )
+            self._read(key, Projection(relation, key.columns, (), other_types=None), conditions, note)
+        if source.export.record and relation.key_is_sure and relation.key == ("id",):
+            removals = deletions(record_type(source.export.record), key, since, only_of_published=False)
+            reading = Reading(window=since, columns=list(key.columns), key=["id"])
+            reader = RemovalReader(self.netsuite, removals, reading, _EVERYTHING, Tally(0, 0), note)
+            # Without the permission, a later deletion shows as an extra row, which it is.
+            with suppress(RefusedError):
+                self._in_slot(lambda: reader.read(None))
+        return changed
+
+    def _since_start(self) -> list[str]:
+        since = Window(start=self._export.starts_at, full=True)
+        if self._lines is None or since.start is None:
+            return self._relation.conditions(since)
+        return [*self._in_source, self._lines.parents.subject.relation.is_parent(self._relation.column(PARENT), since)]
+
+    def _list(self, conditions: Sequence[str], take: Take) -> None:
+        def relay(rows: Sequence[Row]) -> None:
+            take([self.shape.entry(row) for row in rows])
+
+        projection = Projection(self._relation, self._columns, self._stamps, other_types=None)
+        self._read(self._key, projection, conditions, Relay(relay))
+
+    def _read(self, key: Key, projection: Projection, conditions: Sequence[str], output: Relay) -> None:
+        def read() -> None:
+            with self._table.new_executor(1) as executor:
+                RangeReader(
+                    self.netsuite, key, projection, conditions, _EVERYTHING, None, _PAGE, None, [], output, executor
+                ).read()
+
+        self._in_slot(read)

@@ -1,0 +1,15 @@
+from nsexport.config import Export
+from nsexport.model.errors import UsageError
+
+
+def check_comparable(export: Export) -> None:
+    """Calls nothing."""
+    if export.record is None and export.query is None:
+        cause = "only SuiteQL can sum its rows. Use a `record` or a `query`"
+    elif export.mode not in ("all", "delta") or (export.on and "updated" not in export.on):
+        cause = 'it keeps no current state. Use the mode "all", or a "delta" that follows "updated"'
+    elif "files" not in export.to:
+        cause = 'it writes no files. Add "files" to `to`'
+    else:
+        return
+    raise UsageError(f"exports.{export.name} cannot be verified, as {cause}.")

@@ -1,0 +1,124 @@
+"""The keys, stamps and summed values of the current state, in a temporary database, as they may be many millions."""
+
+import sqlite3
+from collections.abc import Iterable, Iterator, Sequence
+from decimal import Context, Decimal, localcontext
+from typing import NamedTuple
+
+from nsexport.model.rows import Row, key_parts
+from nsexport.operations.verify.checksums import Digest, Span, mark, stamp_number, weight
+
+_SCHEMA = """
+PRAGMA journal_mode = OFF;
+PRAGMA cache_size = -65536;
+CREATE TABLE rows (
+    first INTEGER, key TEXT, stamp INTEGER, mark INTEGER, parent INTEGER, sums TEXT, is_seen INTEGER DEFAULT 0,
+    PRIMARY KEY (first, key)
+) WITHOUT ROWID;
+CREATE TABLE parents (id INTEGER PRIMARY KEY);
+"""
+# Wide enough that no sum is rounded.
+_EXACT = Context(prec=100)
+
+
+class Entry(NamedTuple):
+    # The first key column, or 0 where the key is not made of integers.
+    first: int
+    key: str
+    stamp: int
+    mark: int
+    parent: int | None
+    # Joined by spaces.
+    sums: str
+
+    def has_sums_of(self, other: "Entry") -> bool:
+        return _numbers(self.sums) == _numbers(other.sums)
+
+
+class Shape(NamedTuple):
+    """Where a row has what is compared."""
+
+    key_columns: int
+    is_numeric: bool
+    parent: str | None
+    sums: Sequence[str]
+
+    def entry(self, row: Row) -> Entry:
+        key, stamp = row["_key"], stamp_number(row["_changed_at"])
+        parts = [*map(int, key_parts(key, self.key_columns))] if self.is_numeric else [0]
+        sums = " ".join([str(row.get(name) or 0) for name in self.sums])
+        return Entry(parts[0], key, stamp, mark(parts, stamp), row.get(self.parent) if self.parent else None, sums)
+
+    def place(self, key: str) -> tuple[int, str]:
+        return int(key_parts(key, self.key_columns)[0]) if self.is_numeric else 0, key
+
+
+class State:
+    def __init__(self, shape: Shape) -> None:
+        self._shape = shape
+        # With no name, it spills to a file that is gone when the process is.
+        self._db = sqlite3.connect("")
+        self._db.executescript(_SCHEMA)
+
+    def close(self) -> None:
+        self._db.close()
+
+    def put(self, entries: Iterable[Entry]) -> None:
+        self._db.executemany("INSERT OR REPLACE INTO rows VALUES (?, ?, ?, ?, ?, ?, 0)", entries)
+
+    def remove(self, keys: Iterable[str]) -> None:
+        self._db.executemany("DELETE FROM rows WHERE first = ? AND key = ?", map(self._shape.place, keys))
+
+    def remove_lines_of(self, parents: Iterable[int]) -> None:
+        self._db.executemany("INSERT OR IGNORE INTO parents VALUES (?)", ((parent,) for parent in parents))
+        self._db.execute("DELETE FROM rows WHERE parent IN parents")
+
+    def remove_stamped_before(self, stamp: str) -> None:
+        self._db.execute("DELETE FROM rows WHERE stamp BETWEEN 1 AND ?", (stamp_number(stamp) - 1,))
+
+    def count(self, span: Span) -> int:
+        rows: int = self._db.execute(f"SELECT COUNT(*) FROM rows WHERE {_within(span)}").fetchone()[0]
+        return rows
+
+    def digest(self, span: Span) -> Digest:
+        query = f"SELECT COUNT(*), IFNULL(SUM(mark), 0) FROM rows WHERE {_within(span)}"
+        rows, checksum = self._db.execute(query).fetchone()
+        sums, weighted = ([Decimal(0)] * len(self._shape.sums) for _ in range(2))
+        with localcontext(_EXACT):
+            for first, text in self._db.execute(f"SELECT first, sums FROM rows WHERE {_within(span)}") if sums else ():
+                for place, number in enumerate(_numbers(text)):
+                    sums[place] += number
+                    weighted[place] += number * weight(first)
+        return Digest(rows, checksum, tuple(sums), tuple(weighted))
+
+    def split(self, span: Span, rows_each: int) -> list[Span]:
+        """Ids are lumpy, so the cuts go by row count. Together the parts cover the span."""
+        parts: list[Span] = []
+        after = span.after
+        while True:
+            query = f"SELECT first FROM rows WHERE {_within(Span(after, span.through))} ORDER BY first LIMIT 2 OFFSET ?"
+            found = self._db.execute(query, (rows_each - 1,)).fetchall()
+            if len(found) < 2 or found[0][0] == span.through:
+                return [*parts, Span(after, span.through)]
+            parts.append(Span(after, after := found[0][0]))
+
+    def see(self, entry: Entry) -> Entry | None:
+        """Notes that NetSuite has this key."""
+        place = (entry.first, entry.key)
+        self._db.execute("UPDATE rows SET is_seen = 1 WHERE first = ? AND key = ?", place)
+        found = self._db.execute("SELECT * FROM rows WHERE first = ? AND key = ?", place).fetchone()
+        return Entry(*found[:-1]) if found else None
+
+    def unseen(self, span: Span) -> Iterator[Entry]:
+        return (
+            Entry(*row[:-1]) for row in self._db.execute(f"SELECT * FROM rows WHERE {_within(span)} AND NOT is_seen")
+        )
+
+
+def _within(span: Span) -> str:
+    bounds = ((">", span.after), ("<=", span.through))
+    return " AND ".join(f"first {operator} {bound:d}" for operator, bound in bounds if bound is not None) or "1"
+
+
+def _numbers(text: str) -> list[Decimal]:
+    return [Decimal(number) for number in text.split()]

@@ -1,0 +1,153 @@
+"""Compares an export's current state with NetSuite."""
+
+from contextlib import closing
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import groupby
+
+import orjson
+from pydantic import BaseModel
+
+from nsexport.config import Export
+from nsexport.destinations.files import read_lines
+from nsexport.engine.definitions import lineage_of
+from nsexport.engine.plans import StoredMemory
+from nsexport.engine.runtime import Runtime
+from nsexport.engine.shaping import new_name
+from nsexport.engine.state import Position
+from nsexport.engine.verdicts import note_verdict, verdict_on
+from nsexport.model import documents
+from nsexport.model.errors import NsexportError, UsageError
+from nsexport.model.manifest import Manifest
+from nsexport.model.repairs import Repair
+from nsexport.model.rows import stamp_text
+from nsexport.model.source import Memory
+from nsexport.netsuite.sight import BOOKS, SUBSIDIARIES, Sight, read_sight
+from nsexport.operations.check_config import check_feed
+from nsexport.operations.outside_runs import Visitor
+from nsexport.operations.read_rows import since_full_load
+from nsexport.operations.verify.checksums import stamp_number
+from nsexport.operations.verify.compare import EVERYTHING, Comparison, Differences
+from nsexport.operations.verify.remote import Remote
+from nsexport.operations.verify.settings import check_comparable
+from nsexport.operations.verify.state import Shape, State
+from nsexport.sources.lines import LinesSource
+from nsexport.sources.suiteql.source import SuiteQLSource
+
+
+class Sums(BaseModel):
+    files: str
+    netsuite: str
+
+
+class VerifyReport(BaseModel):
+    """What `--json` prints. Its fields are part of the public surface."""
+
+    name: str
+    watermark: datetime
+    # Of the current state.
+    rows: int
+    missing: list[str]
+    extra: list[str]
+    stale: list[str]
+    # Both sides count what changed after the watermark as NetSuite has it.
+    sums: dict[str, Sums]
+    # By id, the name.
+    subsidiaries: dict[str, str]
+    accounting_books: dict[str, str]
+    warnings: list[str]
+    repaired_by: str | None = None
+
+    @property
+    def differences(self) -> int:
+        return len(self.missing) + len(self.extra) + len(self.stale)
+
+
+@dataclass(frozen=True)
+class Finding:
+    report: VerifyReport
+    repair: Repair
+
+
+def verify(runtime: Runtime, name: str) -> Finding:
+    export = runtime.config.export(name)
+    check_feed(runtime.config, export)
+    check_comparable(export)
+    position, manifests = runtime.state_of(name).position, since_full_load(runtime.blobs, name)
+    watermark = max((one.watermark for one in manifests if one.watermark), default=None)
+    if watermark is None or position.memory is None or position.lineage != lineage_of(export) or position.files_lag:
+        raise UsageError(f"exports.{name} has published no files with these settings. Run `nsexport run {name}` first.")
+    if any(manifest.dropped for manifest in manifests):
+        raise UsageError(
+            f"exports.{name}: its transform drops records, so it cannot be compared. Use `where` for that."
+        )
+    memory, visitor = documents.load(runtime.blobs, position.memory, StoredMemory), Visitor(runtime, export)
+    source = runtime.source_for(export, visitor)
+    assert isinstance(source, SuiteQLSource | LinesSource), "no other source is comparable"
+    remote = Remote(export, source, memory, visitor.in_slot)
+    sight = visitor.in_slot(lambda: read_sight(remote.netsuite))
+    _check_sight(runtime, name, manifests[0].run, memory, sight)
+
+    with closing(State(remote.shape)) as state:
+        _fill(state, runtime, export, remote.shape, manifests)
+        rows = state.count(EVERYTHING)
+        if export.starts_at and not remote.shape.parent:
+            state.remove_stamped_before(stamp_text(export.starts_at))
+        comparison = Comparison(state, remote, _next_window(position, watermark))
+        comparison.run(watermark)
+        ours = state.digest(EVERYTHING).sums
+    found = comparison.differences
+    sums = zip(remote.shape.sums, ours, comparison.sums_in_netsuite, strict=True)
+    report = VerifyReport(
+        name=name,
+        watermark=watermark,
+        rows=rows,
+        missing=list(found.missing),
+        extra=[*found.gone, *found.left],
+        stale=list(found.stale),
+        sums={column: Sums(files=f"{files:f}", netsuite=f"{netsuite:f}") for column, files, netsuite in sums},
+        subsidiaries=sight[SUBSIDIARIES],
+        accounting_books=sight[BOOKS],
+        warnings=[] if remote.has_stamps else ["The source has no stamp, so later changes show as differences too."],
+    )
+    note_verdict(runtime, name, at=runtime.clock.now(), differences=report.differences, error=None)
+    return Finding(report, _repair_of(found))
+
+
+def _fill(state: State, runtime: Runtime, export: Export, shape: Shape, manifests: list[Manifest]) -> None:
+    published = shape._replace(
+        parent=shape.parent and new_name(export, shape.parent), sums=[new_name(export, name) for name in shape.sums]
+    )
+    for manifest in manifests:
+        rows = map(orjson.loads, read_lines(runtime.blobs, manifest))
+        for is_deletion, alike in groupby(rows, lambda row: row["_op"] == "delete"):
+            if is_deletion:
+                state.remove(row["_key"] for row in alike)
+            else:
+                state.put(map(published.entry, alike))
+
+
+def _next_window(position: Position, watermark: datetime) -> int | None:
+    """It is that of the files only if no later run has committed since they were listed."""
+    return stamp_number(position.carry_from) if position.carry_from and position.watermark == watermark else None
+
+
+def _check_sight(runtime: Runtime, name: str, full_load: str, memory: Memory, sight: Sight) -> None:
+    verdict = verdict_on(runtime, name)
+    earlier = [memory.notes.get("sight") or {}, verdict.sight if verdict.full_load == full_load else {}]
+    ever = {table: {k: v for one in earlier for k, v in one.get(table, {}).items()} | sight[table] for table in sight}
+    for table, noun in ((SUBSIDIARIES, "subsidiary"), (BOOKS, "accounting book")):
+        for id_ in ever[table].keys() - sight[table].keys():
+            raise NsexportError(
+                f"exports.{name}: the role no longer sees the {noun} {ever[table][id_]!r} ({id_}), so its rows would "
+                "pass for deleted. Nothing was compared. Restore the role's access or, if that is meant, "
+                f"reload with `nsexport run {name} --full`."
+            )
+    note_verdict(runtime, name, full_load=full_load, sight=ever)
+
+
+def _repair_of(found: Differences) -> Repair:
+    parents = {entry.parent for entries in found.kinds for entry in entries.values() if entry.parent is not None}
+    if parents:
+        return Repair(parents=sorted(parents))
+    return Repair(fetch=[*found.missing, *found.stale], gone=list(found.gone), left=list(found.left))

@@ -1,0 +1,46 @@
+"""Reading again the keys that a comparison found wrong."""
+
+from collections.abc import Callable, Sequence
+from datetime import datetime
+from typing import Any
+
+from nsexport.model.repairs import Repair
+from nsexport.model.rows import EventHint, deletion_of, key_parts, stamp_text
+from nsexport.model.samples import Relay
+from nsexport.model.source import Output, Reading, RowOutput
+from nsexport.sources.suiteql.keys import Key
+
+_KEYS_PER_PARTITION = 1000
+
+
+def repair_partitions(repair: Repair, now: datetime) -> list[dict[str, Any]]:
+    return [
+        {"repair": keys[start : start + _KEYS_PER_PARTITION], "if_absent": if_absent, "at": stamp_text(now)}
+        for keys, if_absent in ((repair.fetch, "keep"), (repair.gone, "gone"), (repair.left, "left"))
+        for start in range(0, len(keys), _KEYS_PER_PARTITION)
+    ]
+
+
+def read_repair(
+    read_where: Callable[[Sequence[str], RowOutput], None],
+    key: Key,
+    reading: Reading,
+    partition_info: dict[str, Any],
+    output: Output,
+) -> None:
+    found: set[str] = set()
+    for condition in key.among([key_parts(one, len(reading.key)) for one in partition_info["repair"]]):
+        read_where([condition], relay := Relay(output.emit, output.add_column))
+        found.update(relay.keys_read())
+    if (if_absent := partition_info["if_absent"]) != "keep":
+        output.emit(
+            [
+                deletion_of(one, reading.key, reading.columns, partition_info["at"], _hint(if_absent))
+                for one in partition_info["repair"]
+                if one not in found
+            ]
+        )
+
+
+def _hint(if_absent: str) -> EventHint:
+    return EventHint(change="deleted" if if_absent == "gone" else None)
