@@ -21,7 +21,7 @@ class Feed(Section):
 
     name: _Name
     to: Annotated[tuple[_Destination, ...], ONE_OR_MANY, some_of("files", "events")] = ("files",)
-    format: Annotated[Literal["jsonl"], ANY_CASE] = "jsonl"
+    format: Annotated[Literal["jsonl", "parquet"], ANY_CASE] = "jsonl"
     rename: Rename = Field(default_factory=dict)
     transform: Function | None = None
     # One job stores its problems within one Lambda invocation.
@@ -35,6 +35,10 @@ class Feed(Section):
     def functions(self) -> dict[str, str]:
         """The user's functions, by the key that names each."""
         return {key: name for key in ("loader", "partitioner", "transform") if (name := getattr(self, key, None))}
+
+    @property
+    def writes_parquet(self) -> bool:
+        return self.format == "parquet" and "files" in self.to
 
     @property
     def most_rejected(self) -> int:

@@ -1,15 +1,22 @@
 """Published files: putting a commit in place, and reading it back."""
 
 import gzip
+import hashlib
 import io
+import shutil
+import tempfile
 import zlib
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
 from dataclasses import dataclass
+from typing import IO
+
+import orjson
 
 from nsexport.model import documents
 from nsexport.model.errors import NsexportError
 from nsexport.model.manifest import Commit, Delivery, Manifest, manifest_path, manifests_prefix
+from nsexport.model.parquet import note_published
 from nsexport.model.ports import Blobs
 from nsexport.model.source import in_steps
 
@@ -24,6 +31,8 @@ class Files:
 
     def deliver(self, commit: Commit, delivery: Delivery) -> None:
         manifest = commit.manifest
+        if manifest.format == "parquet" and manifest.files:
+            note_published(self.blobs, manifest.name, manifest.columns)
         copies = [(staged, file.path) for staged, file in zip(commit.staged, manifest.files, strict=True)]
         with self.new_executor(_COPIES_AT_ONCE) as executor:
             for step in in_steps(copies, _COPIES_PER_CHECKPOINT, delivery):
@@ -44,6 +53,37 @@ def read_manifest(blobs: Blobs, export: str, run: str) -> Manifest:
 
 def read_lines(blobs: Blobs, manifest: Manifest) -> Iterator[bytes]:
     """A run's rows as JSON Lines. A file that is missing or damaged is an error, never fewer rows."""
+    if manifest.format != "parquet":
+        return _gzipped_lines(blobs, manifest)
+    from nsexport.destinations.parquet import lines_in
+
+    return (line for file in _checked_copies(blobs, manifest) for line in lines_in(file, manifest.columns))
+
+
+def read_keys(blobs: Blobs, manifest: Manifest) -> Iterator[str]:
+    if manifest.format != "parquet":
+        return (orjson.loads(line)["_key"] for line in _gzipped_lines(blobs, manifest))
+    from nsexport.destinations.parquet import keys_in
+
+    return (key for file in _checked_copies(blobs, manifest) for key in keys_in(file))
+
+
+def _checked_copies(blobs: Blobs, manifest: Manifest) -> Iterator[IO[bytes]]:
+    """Parquet is read from its end, and has no checksum of its own."""
+    for file in manifest.files:
+        with tempfile.TemporaryFile() as copy:
+            try:
+                with blobs.open(file.path) as stream:
+                    shutil.copyfileobj(stream, copy)
+            except FileNotFoundError as error:
+                raise _damaged(file.path) from error
+            copy.seek(0)
+            if hashlib.file_digest(copy, "sha256").hexdigest() != file.sha256:
+                raise _damaged(file.path)
+            yield copy
+
+
+def _gzipped_lines(blobs: Blobs, manifest: Manifest) -> Iterator[bytes]:
     for file in manifest.files:
         rows = 0
         try:

@@ -3,7 +3,9 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from nsexport.config import Feed
 from nsexport.engine.attempt import Attempt
+from nsexport.engine.parquet.pieces import Piece
 from nsexport.engine.shaping import merge_columns
 from nsexport.engine.slices import Ledger, StagedFile
 from nsexport.model import documents
@@ -13,10 +15,12 @@ from nsexport.model.errors import SpoiltRunError
 
 @dataclass
 class Harvest:
+    feed: Feed
     # By name: the source's, and those of the transform's rows.
     columns: dict[str, Column]
     shaped_columns: dict[str, Column] = field(default_factory=dict)
     files: list[StagedFile] = field(default_factory=list)
+    pieces: list[Piece] = field(default_factory=list)
     # Blobs: of events, and of the slices' indexes that hold versions or ticks.
     events: list[str] = field(default_factory=list)
     indexes: list[str] = field(default_factory=list)
@@ -25,6 +29,10 @@ class Harvest:
     dropped: int = 0
     surplus: int = 0
 
+    @property
+    def rows(self) -> int:
+        return sum(file.rows for file in self.files) + sum(piece.rows for piece in self.pieces)
+
     def add(self, ledger: Ledger) -> None:
         for column in ledger.added_columns:
             if (known := self.columns.setdefault(column.name, column)).type != column.type:
@@ -32,8 +40,9 @@ class Harvest:
                     f"The column {column.name!r} is {known.type} in one part of the run and {column.type} in another. "
                     "Give it one type throughout."
                 )
-        merge_columns(self.shaped_columns, ledger.shaped_columns)
+        merge_columns(self.feed, self.shaped_columns, ledger.shaped_columns)
         self.files += [slice_.file for slice_ in ledger.slices if slice_.file]
+        self.pieces += [piece for slice_ in ledger.slices for piece in slice_.pieces]
         self.events += [slice_.events.key for slice_ in ledger.slices if slice_.events]
         self.indexes += [slice_.index for slice_ in ledger.slices if slice_.has_versions]
         self.rejected += ledger.rejected
@@ -42,7 +51,7 @@ class Harvest:
 
 
 def gather(attempt: Attempt, planned: Iterable[Column]) -> Harvest:
-    harvest = Harvest({column.name: column for column in planned})
+    harvest = Harvest(attempt.export, {column.name: column for column in planned})
     for job in attempt.runtime.jobs(attempt.run).scan():
         if job.kind == "read" and job.ledger:
             harvest.rows_read += job.rows_read

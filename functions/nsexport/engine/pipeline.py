@@ -33,7 +33,7 @@ class Pipeline:
                 runtime.blobs, plan.families, plan.reading.parent, is_full=plan.reading.window.full, purpose=run.purpose
             )
         self.shaper = None
-        if feed.rename or feed.transform:
+        if feed.rename or feed.transform or feed.writes_parquet:
             describe = runtime.detail_builder_for(feed)
             self.shaper = Shaper(feed, runtime.config.folder, run.id, describe, attempt.is_overdue)
 

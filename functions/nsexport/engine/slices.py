@@ -2,6 +2,7 @@
 
 import gzip
 import hashlib
+import io
 import shutil
 import tempfile
 from collections import Counter
@@ -9,9 +10,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 
 import orjson
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from nsexport.engine.families import Families
+from nsexport.engine.parquet.pieces import Piece, PieceWriter
 from nsexport.engine.versions import Versions
 from nsexport.model import documents
 from nsexport.model.columns import Column
@@ -54,8 +56,9 @@ class Slice(BaseModel):
     index: str
     # Whether the commit has anything to take from `index`.
     has_versions: bool
-    # None when every row was already published.
+    # None when every row was already published, and for Parquet, whose rows are in `pieces`.
     file: StagedFile | None
+    pieces: list[Piece] = Field(default=[], exclude_if=lambda pieces: not pieces)
     # The details of its events, if it has any.
     events: StagedFile | None = None
     rejections: StagedFile | None = None
@@ -89,6 +92,7 @@ class SliceWriter:
     def __init__(self) -> None:
         self._files = ExitStack()
         self._rows, self._events, self._rejections = (_LineFile(self._files) for _ in range(3))
+        self.pieces = PieceWriter(_spool(self._files))
         # Of records read, rejected and dropped, and of surplus rows.
         self.counts, self._provisional_counts = Counter[str](), Counter[str]()
         self.index, self.provisional = SliceIndex(), SliceIndex()
@@ -106,7 +110,7 @@ class SliceWriter:
         self.count(rejected=1)
 
     def vouch(self) -> None:
-        for file in (self._rows, self._events, self._rejections):
+        for file in (self._rows, self.pieces, self._events, self._rejections):
             file.vouch()
         self.counts.update(self._provisional_counts)
         self._provisional_counts.clear()
@@ -122,6 +126,7 @@ class SliceWriter:
             index=index,
             has_versions=bool(self.index.versions or self.index.members or self.index.ticks or self.index.families),
             file=file,
+            pieces=list(self.pieces.store(blobs, stem)),
             events=events,
             rejections=self._rejections.store(blobs, f"{stem}.rejections.gz"),
             dropped=self.counts["dropped"],
@@ -153,14 +158,18 @@ class _LineFile:
 
     def store(self, blobs: Blobs, key: str) -> StagedFile | None:
         self._gzip.close()
-        if not self._lines:
-            return None
-        size = self._compressed.tell()
-        self._compressed.seek(0)
-        digest = hashlib.file_digest(self._compressed, "sha256").hexdigest()
-        self._compressed.seek(0)
-        blobs.put(key, self._compressed)
-        return StagedFile(key=key, rows=self._lines, bytes=size, sha256=digest)
+        return stage(blobs, key, self._compressed, self._lines) if self._lines else None
+
+
+def stage(
+    blobs: Blobs, key: str, content: "io.BytesIO | tempfile.SpooledTemporaryFile[bytes]", rows: int
+) -> StagedFile:
+    size = content.seek(0, io.SEEK_END)
+    content.seek(0)
+    digest = hashlib.file_digest(content, "sha256").hexdigest()
+    content.seek(0)
+    blobs.put(key, content)
+    return StagedFile(key=key, rows=rows, bytes=size, sha256=digest)
 
 
 def _spool(files: ExitStack) -> "tempfile.SpooledTemporaryFile[bytes]":

@@ -130,6 +130,8 @@ class Position(BaseModel):
     has_published: bool = False
     # The run that got here wrote no files, so they lack changes that no later window holds.
     files_lag: bool = False
+    # A reader of one format has to find a whole state in it, so a change brings a full load.
+    in_parquet: bool = Field(default=False, exclude_if=lambda in_parquet: not in_parquet)
     # The stamp from which `carried` is whole.
     carry_from: str | None = None
     # Blobs: the versions that the next window will meet again, the index of keys, and what the source learnt.

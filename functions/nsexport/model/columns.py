@@ -21,6 +21,8 @@ class Column(BaseModel):
     origin: str | None = Field(default=None, exclude_if=lambda origin: origin is None)
     # It lies inside the `rows` of a grouped record.
     nested: bool = Field(default=False, exclude_if=lambda nested: not nested)
+    # In a Parquet run's ledger: the transform has given it no value yet, so its type is open.
+    only_nulls: bool = Field(default=False, exclude_if=lambda only_nulls: not only_nulls)
 
     @property
     def kind(self) -> Kind:

@@ -10,8 +10,10 @@ from pydantic import BaseModel
 from nsexport.config import Export, Feed
 from nsexport.config.export import Sampled
 from nsexport.engine.feeds import feed_named
+from nsexport.engine.parquet.schema import with_nulls_typed
+from nsexport.engine.parquet.values import LateConversion
 from nsexport.engine.runtime import Runtime
-from nsexport.engine.shaping import Shaper, renamed_columns
+from nsexport.engine.shaping import Shaper, nameable, renamed_columns
 from nsexport.model.columns import Column
 from nsexport.model.problems import Rejection
 from nsexport.model.rows import EVENT, EventHint, Row
@@ -72,13 +74,14 @@ def preview(runtime: Runtime, name: str, log: Callable[[LogLevel, str], None]) -
         _read(runtime, feed, host, sample)
 
     shaper = Shaper(feed, runtime.config.folder, _RUN, describe, host.is_overdue)
-    shaped = shaper.shape(sample.rows[:_RECORDS], sample.columns.values())
+    read = [column for column in sample.columns.values() if isinstance(feed, Export) or nameable(feed, column)]
+    shaped, renamed = shaper.shape(sample.rows[:_RECORDS], read), renamed_columns(feed, read)
     rows = [row for outcome in shaped if isinstance(outcome, list) for row in outcome][:_RECORDS]
     rejections = sample.rejections + [outcome for outcome in shaped if isinstance(outcome, Rejection)]
     unmet = feed.rename.keys() - {column.lower() for column in sample.columns} if sample.columns else set()
     return Preview(
         name=name,
-        columns=list(shaper.columns.values()) or renamed_columns(feed, sample.columns.values()),
+        columns=with_nulls_typed(shaper.columns.values(), {column.name for column in renamed}, {}) or renamed,
         links=[orjson.loads(describe(row, EventHint(change=None) | row[EVENT], None))["link"] for row in rows],
         rows=[_as_published(row) for row in rows],
         rejected=[PreviewedRejection(record_id=one.record_id, cause=one.cause) for one in rejections],
@@ -98,9 +101,11 @@ def _read(runtime: Runtime, feed: Feed, host: Visitor, sample: _Sample) -> None:
     source = runtime.source_for(feed, host)
     planned = source.plan(window, None, Memory(), source.moment().now)
     sample.columns.update({column.name: column for column in planned.reading.columns})
+    conversion = LateConversion(feed, planned.reading)
     with suppress(_Enough):
         for partition_info in planned.partitions:
-            source.read(planned.reading, partition_info, sample)
+            source.read(conversion.reading, partition_info, sample)
+    conversion.convert(sample.rows)
 
 
 def _as_published(row: Row) -> Row:

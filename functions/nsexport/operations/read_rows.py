@@ -1,13 +1,16 @@
 """Published rows, as JSON Lines. Only runs that have a manifest count."""
 
 from collections.abc import Iterator
+from contextlib import closing
+from itertools import islice
 
 import orjson
 
-from nsexport.destinations.files import published_runs, read_lines, read_manifest
+from nsexport.destinations.files import published_runs, read_keys, read_lines, read_manifest
 from nsexport.model.errors import NsexportError, UsageError
 from nsexport.model.manifest import Manifest
 from nsexport.model.ports import Blobs
+from nsexport.operations.latest_runs import KEYS_AT_ONCE, LatestRuns
 
 
 def all_rows(blobs: Blobs, name: str) -> Iterator[bytes]:
@@ -24,15 +27,22 @@ def rows_of_run(blobs: Blobs, name: str, run: str) -> Iterator[bytes]:
 def current_rows(blobs: Blobs, name: str) -> Iterator[bytes]:
     """For each key, the rows of the latest run that has it, unless that is a deletion."""
     manifests = since_full_load(blobs, name)
-    # The first run is the large one, and its keys need not be held: it counts wherever no later run does.
-    latest_run = {
-        orjson.loads(line)["_key"]: manifest.run for manifest in manifests[1:] for line in read_lines(blobs, manifest)
-    }
-    for manifest in manifests:
-        for line in read_lines(blobs, manifest):
-            row = orjson.loads(line)
-            if latest_run.get(row["_key"], manifest.run) == manifest.run and row["_op"] != "delete":
-                yield line
+    with closing(LatestRuns()) as latest:
+        # The first run's keys need not be held: it counts wherever no later run does.
+        for number, manifest in enumerate(manifests[1:], 1):
+            latest.note(number, read_keys(blobs, manifest))
+        last_with_rows = max((number for number, manifest in enumerate(manifests) if manifest.rows), default=0)
+        for number, manifest in enumerate(manifests):
+            upserts = _upserts(read_lines(blobs, manifest))
+            while batch := list(islice(upserts, KEYS_AT_ONCE)):
+                superseded = latest.superseded(number, [key for key, _ in batch]) if number < last_with_rows else ()
+                yield from (line for key, line in batch if key not in superseded)
+
+
+def _upserts(lines: Iterator[bytes]) -> Iterator[tuple[str, bytes]]:
+    for line in lines:
+        if (row := orjson.loads(line))["_op"] != "delete":
+            yield row["_key"], line
 
 
 def since_full_load(blobs: Blobs, name: str) -> list[Manifest]:

@@ -5,6 +5,8 @@ from nsexport.engine.families import merge_families
 from nsexport.engine.harvest import Harvest, gather
 from nsexport.engine.members import Standing
 from nsexport.engine.once import check_first_run, load_ticks, ticked_lineage
+from nsexport.engine.parquet.merging import merge
+from nsexport.engine.parquet.schema import check_types_kept, with_nulls_typed
 from nsexport.engine.plans import Plan, StoredMemory, plan_of
 from nsexport.engine.rejections import too_many_rejected
 from nsexport.engine.shaping import new_name, renamed_columns
@@ -12,8 +14,10 @@ from nsexport.engine.slices import SliceIndex
 from nsexport.engine.state import ExportState
 from nsexport.engine.versions import Carried, load_published, standings, still_in_reach
 from nsexport.model import documents
+from nsexport.model.columns import Column
 from nsexport.model.errors import SpoiltRunError
 from nsexport.model.manifest import Commit, DataFile, Manifest, data_path
+from nsexport.model.parquet import added_columns, published_types
 from nsexport.model.ticks import Ticks
 
 # Their runs say nothing about how far the source is published.
@@ -28,10 +32,23 @@ def commit(attempt: Attempt) -> None:
     harvest = gather(attempt, plan.reading.columns)
     manifest = _manifest(attempt, export, plan, harvest)
     _check_publishable(attempt, export, manifest)
+    staged, suffix = harvest.files, "jsonl.gz"
+    if export.writes_parquet:
+        columns = [*manifest.columns, *added_columns(of_listener=attempt.run.is_of_listener)]
+        staged, suffix = merge(attempt, harvest.pieces, columns), "parquet"
+    manifest.files = [
+        DataFile(
+            path=data_path(export.name, attempt.run.id, f"part-{number:06}.{suffix}"),
+            rows=file.rows,
+            bytes=file.bytes,
+            sha256=file.sha256,
+        )
+        for number, file in enumerate(staged, 1)
+    ]
 
     result = Commit(
         manifest=manifest,
-        staged=[file.key for file in harvest.files],
+        staged=[file.key for file in staged],
         events=harvest.events,
         ticks=_share_ticks(attempt, export, plan, harvest),
         keep_retry_data=export.keep_retry_data,
@@ -80,6 +97,7 @@ def _moves(attempt: Attempt, export: Export, plan: Plan, harvest: Harvest, resul
         "revision": plan.revision,
         "carry_from": plan.carry_from,
         "files_lag": "files" not in export.to,
+        "in_parquet": export.writes_parquet,
         "families": plan.families and merge_families(blobs, plan.families, changes, attempt.work_key),
     }
 
@@ -103,7 +121,8 @@ def _check_publishable(attempt: Attempt, export: Feed, manifest: Manifest) -> No
 
 
 def _manifest(attempt: Attempt, export: Feed, plan: Plan, harvest: Harvest) -> Manifest:
-    rows = sum(file.rows for file in harvest.files)
+    """With no files yet."""
+    rows = harvest.rows
     labels = {name.lower(): name for name in reversed(harvest.columns)}
     return Manifest(
         name=export.name,
@@ -121,18 +140,21 @@ def _manifest(attempt: Attempt, export: Feed, plan: Plan, harvest: Harvest) -> M
         dropped=harvest.dropped,
         source_empty=not plan.shows_rows,
         key=[new_name(export, labels.get(name, name)) for name in plan.reading.key],
-        columns=list(harvest.shaped_columns.values()) or renamed_columns(export, harvest.columns.values()),
+        columns=_columns(attempt, export, harvest),
         format=export.format,
-        files=[
-            DataFile(
-                path=data_path(export.name, attempt.run.id, f"part-{number:06}.jsonl.gz"),
-                rows=file.rows,
-                bytes=file.bytes,
-                sha256=file.sha256,
-            )
-            for number, file in enumerate(harvest.files, 1)
-        ],
+        files=[],
     )
+
+
+def _columns(attempt: Attempt, export: Feed, harvest: Harvest) -> list[Column]:
+    columns = renamed_columns(export, harvest.columns.values())
+    if not export.writes_parquet:
+        return list(harvest.shaped_columns.values()) or columns
+    earlier = published_types(attempt.runtime.blobs, export.name)
+    if export.transform:
+        columns = with_nulls_typed(harvest.shaped_columns.values(), {column.name for column in columns}, earlier)
+    check_types_kept(export, columns, earlier)
+    return columns
 
 
 def _share_ticks(attempt: Attempt, export: Feed, plan: Plan, harvest: Harvest) -> list[str]:

@@ -8,13 +8,16 @@ from nsexport.engine.definitions import lineage_of, subject_of
 from nsexport.engine.families import Directory, blobs_of
 from nsexport.engine.members import Members
 from nsexport.engine.once import check_first_run, load_ticks, tick_jobs_for
+from nsexport.engine.parquet.schema import check_types_kept
 from nsexport.engine.plans import Partitions, Plan, StoredMemory, plan_from
+from nsexport.engine.shaping import renamed_columns
 from nsexport.engine.state import ExportState, Position
 from nsexport.engine.steps.plan_task import plan_task
 from nsexport.engine.versions import Carried, Published, before_full_load, load_published
 from nsexport.engine.windows import first_events_from, look_back, news_of_full_load, window_for
 from nsexport.model import documents
-from nsexport.model.errors import SourceEmptyError
+from nsexport.model.errors import SourceEmptyError, SpoiltRunError
+from nsexport.model.parquet import published_types
 from nsexport.model.rows import stamp_text
 from nsexport.model.source import Memory, Window, in_steps
 
@@ -42,11 +45,17 @@ def plan(attempt: Attempt) -> None:
 def _choose_plan(attempt: Attempt, export: Feed) -> str:
     runtime = attempt.runtime
     if isinstance(export, Export) and attempt.run.purpose:
+        if runtime.state_of(export.name).position.in_parquet != export.writes_parquet:
+            raise SpoiltRunError(f"`format` has changed since the last run. Run `nsexport run {export.name}` first.")
         made = plan_task(attempt, export)
     elif isinstance(export, Export):
         made = _plan_load(attempt, export) if export.loader else _make_plan(attempt, export)
     else:
         made = _plan_batch(attempt, export)
+    if export.writes_parquet and not export.transform:
+        # The commit checks too. This spares a long read whose end is known.
+        columns = renamed_columns(export, made.reading.columns)
+        check_types_kept(export, columns, published_types(runtime.blobs, export.name))
     width = export.jobs.workers if attempt.run.is_of_loader else runtime.config.netsuite.concurrency
     key = documents.save(runtime.blobs, attempt.work_key("plan.json"), made)
 
@@ -112,7 +121,7 @@ def _is_unbroken(attempt: Attempt, position: Position, export: Export) -> bool:
     if attempt.runtime.state_of(export.name).full_load_owed:
         return False
     leaves_gap = position.files_lag and "files" in export.to
-    return position.lineage == lineage_of(export) and not leaves_gap
+    return position.lineage == lineage_of(export) and position.in_parquet == export.writes_parquet and not leaves_gap
 
 
 def _make_plan(attempt: Attempt, export: Export) -> Plan:

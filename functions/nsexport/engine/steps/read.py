@@ -3,15 +3,17 @@ from datetime import timedelta
 from typing import Any
 
 from nsexport.engine.attempt import Attempt
+from nsexport.engine.parquet.values import LateConversion
 from nsexport.engine.pipeline import Pipeline
 from nsexport.engine.plans import Plan, plan_of
 from nsexport.engine.rejections import staged_line, store_rejections, too_many_rejected
 from nsexport.engine.row_events import RowEvents
-from nsexport.engine.shaping import merge_columns
+from nsexport.engine.shaping import merge_columns, nameable, renamed_columns
 from nsexport.engine.slices import Ledger, SliceIndex, SliceWriter
 from nsexport.model import documents
 from nsexport.model.columns import Column
 from nsexport.model.errors import NsexportError
+from nsexport.model.parquet import added_columns
 from nsexport.model.problems import Rejection
 from nsexport.model.rows import EVENT, Row
 from nsexport.model.source import OutOfTurn
@@ -32,7 +34,7 @@ def read(attempt: Attempt) -> None:
     output = SliceOutput(attempt, plan)
     try:
         if not output.ledger.is_whole:
-            source.read(plan.reading, attempt.job.partition_info, output)
+            source.read(output.conversion.reading, attempt.job.partition_info, output)
     except _TooManyRejected:
         output.ledger.is_spoilt = True
         output.finish()
@@ -56,9 +58,10 @@ class SliceOutput:
         self.ledger = documents.load(self._blobs, attempt.job.ledger, Ledger) if attempt.job.ledger else Ledger()
         self._planned_columns, self._added_columns = plan.reading.columns, set(self.ledger.added_columns)
         self._rejected = attempt.run.round.rejected + self.ledger.rejected
+        self.conversion = LateConversion(self._feed, plan.reading)
         self._pipeline = Pipeline(attempt, plan, self.reject, lambda **counts: self._writer.count(**counts))
         if shaper := self._pipeline.shaper:
-            merge_columns(shaper.columns, self.ledger.shaped_columns)
+            merge_columns(self._feed, shaper.columns, self.ledger.shaped_columns)
         self._events = RowEvents(attempt, plan, self._pipeline.published.versions) if attempt.run.sends_events else None
         self.cursor = attempt.cursor
         self._save_failed = False
@@ -66,7 +69,7 @@ class SliceOutput:
 
     def emit(self, rows: Sequence[Row]) -> None:
         self._writer.count(read=len(rows))
-        self._write(*self._pipeline.process(rows, self._columns))
+        self._write(*self._pipeline.process(self.conversion.convert(rows), self._columns))
 
     def close_families(self, parents: Sequence[int]) -> None:
         gone, index = self._pipeline.close_families(parents, self._columns)
@@ -74,7 +77,7 @@ class SliceOutput:
         self._write(gone, index)
 
     def holds_news(self, rows: Sequence[Row]) -> bool:
-        return self._pipeline.holds_news(rows)
+        return self._pipeline.holds_news(self.conversion.convert(rows))
 
     @property
     def _columns(self) -> list[Column]:
@@ -82,12 +85,17 @@ class SliceOutput:
 
     def _write(self, fresh: Sequence[Row], index: SliceIndex) -> None:
         if shaper := self._pipeline.shaper:
+            if self._feed.writes_parquet and self._feed.transform:
+                shaper.note_deletions(fresh, self._columns)
             self.ledger.shaped_columns = list(shaper.columns.values())
         details = self._events.details(fresh) if self._events else []
         for row in fresh:
             row.pop(EVENT, None)
             row["_run"] = self._attempt.run.id
-        self._writer.add(index, fresh, details)
+        self._writer.add(index, [] if self._feed.writes_parquet else fresh, details)
+        if self._feed.writes_parquet and fresh:
+            columns = self.ledger.shaped_columns if self._feed.transform else renamed_columns(self._feed, self._columns)
+            self._writer.pieces.add(fresh, [*columns, *added_columns(of_listener=self._attempt.run.is_of_listener)])
 
     def reject(self, rejection: Rejection) -> None:
         self._writer.reject(staged_line(rejection, self._feed))
@@ -96,6 +104,9 @@ class SliceOutput:
             raise _TooManyRejected
 
     def add_column(self, column: Column) -> None:
+        # The message that has such a field is rejected.
+        if self._attempt.run.is_of_listener and not nameable(self._feed, column):
+            return
         if column not in self._added_columns:
             self._added_columns.add(column)
             self.ledger.added_columns.append(column)

@@ -1,0 +1,65 @@
+"""Whether a row's values fit the types of their Parquet columns."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
+from typing import Any
+
+from nsexport.config import Export, Feed
+from nsexport.model.columns import Column
+from nsexport.model.rows import Row
+from nsexport.model.source import Reading
+from nsexport.netsuite.values import CONVERTERS
+
+Check = tuple[Column, Callable[[Any], object]]
+
+_CHECKED = ("integer", "decimal", "boolean")
+
+
+def checks_for(columns: Iterable[Column]) -> list[Check]:
+    """A value of any other kind was written by nsexport, or is text."""
+    return [(column, _test(column.type)) for column in columns if column.kind in _CHECKED]
+
+
+def misfit(row: Row, checks: Iterable[Check]) -> Column | None:
+    for column, fits in checks:
+        if (value := row.get(column.name)) is not None and not fits(value):
+            return column
+    return None
+
+
+@lru_cache
+def _test(type_: str) -> Callable[[Any], object]:
+    if (size := Column(name="", type=type_).decimal_size) is None:
+        wanted = int if type_ == "integer" else bool
+        return lambda value: type(value) is wanted
+    precision, scale = size
+    return re.compile(rf"-?(?=\d)0*\d{{0,{precision - scale}}}(?:\.\d{{0,{scale}}}0*)?", re.ASCII).fullmatch
+
+
+class LateConversion:
+    """SuiteQL's reader stops at a value that is not of its type. For Parquet that may cost only the row.
+
+    So the reader is asked for such columns as text, and a value that does not convert stays text, for `misfit` to find.
+    """
+
+    def __init__(self, feed: Feed, reading: Reading) -> None:
+        applies = feed.writes_parquet and isinstance(feed, Export) and bool(feed.record or feed.query)
+        identifying = {*reading.key, reading.parent, "id"}
+        self._converters = {
+            column.name: CONVERTERS[column.kind]
+            for column in reading.columns
+            if applies and column.kind in _CHECKED and column.name not in identifying
+        }
+        columns = [Column(name=one.name) if one.name in self._converters else one for one in reading.columns]
+        self.reading = reading.model_copy(update={"columns": columns})
+
+    def convert(self, rows: Sequence[Row]) -> Sequence[Row]:
+        for name, convert in self._converters.items():
+            for row in rows:
+                if type(text := row.get(name)) is str:
+                    try:
+                        row[name] = convert(text)
+                    except ValueError:
+                        continue
+        return rows

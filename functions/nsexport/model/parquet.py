@@ -1,0 +1,73 @@
+"""What an export's Parquet files hold: the names and types of their columns."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from functools import lru_cache
+
+from nsexport.model import documents
+from nsexport.model.columns import Column
+from nsexport.model.errors import NsexportError
+from nsexport.model.ports import Blobs
+from nsexport.model.stored import Stored
+
+# What plain `decimal` is. Published files have it, so it can never change.
+DEFAULT_DECIMAL = "decimal(38,18)"
+
+# Athena folds case, and an underscore is its only safe punctuation.
+_SAFE_NAME = re.compile(r"[a-z_][a-z0-9_]*")
+_WORD = re.compile(r"[a-z0-9_]+")
+_LONGEST_NAME = 255
+_OF_EVERY_ROW = {"_key": "text", "_op": "text", "_changed_at": "timestamp", "_run": "text"}
+_OF_A_SAVE = {"_id": "text", "_record_type": "text", "_type": "text", "_context": "text", "_truncated": "boolean"}
+
+
+class ColumnNameError(NsexportError):
+    """A column has no name of its own under which to be published."""
+
+
+@lru_cache(maxsize=4096)
+def safe_name(label: str) -> str:
+    name = label
+    if not _SAFE_NAME.fullmatch(label):
+        letters = "".join(one for one in unicodedata.normalize("NFKD", label) if not unicodedata.combining(one))
+        name = "_".join(_WORD.findall(letters.casefold())).strip("_")
+    if not name:
+        raise ColumnNameError(
+            f"The column {label[:_LONGEST_NAME]!r} has no Latin letter or digit to make a Parquet column's name of. "
+            "Name it in `rename`."
+        )
+    return (f"column_{name}" if name[0].isdigit() else name)[:_LONGEST_NAME]
+
+
+def exact(column: Column) -> Column:
+    return column.model_copy(update={"type": DEFAULT_DECIMAL}) if column.type == "decimal" else column
+
+
+def added_columns(*, of_listener: bool) -> list[Column]:
+    """They follow the manifest's `columns` in every file."""
+    types = _OF_A_SAVE | _OF_EVERY_ROW if of_listener else _OF_EVERY_ROW
+    return [Column(name=name, type=type_) for name, type_ in types.items()]
+
+
+class PublishedTypes(Stored):
+    """Of every column that any of the export's Parquet files has. It lies beside them, and so lasts as they do."""
+
+    types: dict[str, str] = {}
+
+
+def published_types(blobs: Blobs, export: str) -> dict[str, str]:
+    try:
+        return documents.load(blobs, _types_path(export), PublishedTypes).types
+    except FileNotFoundError:
+        return {}
+
+
+def note_published(blobs: Blobs, export: str, columns: Iterable[Column]) -> None:
+    before = published_types(blobs, export)
+    if (types := before | {column.name: column.type for column in columns}) != before:
+        documents.save(blobs, _types_path(export), PublishedTypes(types=types))
+
+
+def _types_path(export: str) -> str:
+    return f"{export}/parquet-types.json"
