@@ -8,7 +8,7 @@ from functools import lru_cache
 from nsexport.model import documents
 from nsexport.model.columns import Column
 from nsexport.model.errors import NsexportError
-from nsexport.model.ports import Blobs
+from nsexport.model.ports import WORK_PREFIX, Blobs
 from nsexport.model.stored import Stored
 
 # What plain `decimal` is. Published files have it, so it can never change.
@@ -51,7 +51,7 @@ def added_columns(*, of_listener: bool) -> list[Column]:
 
 
 class PublishedTypes(Stored):
-    """Of every column that any of the export's Parquet files has. It lies beside them, and so lasts as they do."""
+    """Of every column that any of the export's Parquet files has. It is in their bucket, so it outlasts a stack."""
 
     types: dict[str, str] = {}
 
@@ -70,4 +70,5 @@ def note_published(blobs: Blobs, export: str, columns: Iterable[Column]) -> None
 
 
 def _types_path(export: str) -> str:
-    return f"{export}/parquet-types.json"
+    """Workers on AWS may read only work files, and tidying empties only each export's own folder of them."""
+    return f"{WORK_PREFIX}{export}.parquet-types.json"
