@@ -47,11 +47,12 @@ def account_of(rows: int, latency: float, concurrency: int) -> Simulator:
     return simulator
 
 
-def time_export(simulator: Simulator, concurrency: int) -> dict[str, float]:
+def time_export(simulator: Simulator, concurrency: int, file_format: str) -> dict[str, float]:
     with simulator.serve() as base_url, tempfile.TemporaryDirectory() as folder:
         Path(folder, "nsexport.toml").write_text(
             f'[netsuite]\naccount = "1234567"\nconcurrency = {concurrency}\nbase_url = "{base_url}"\n'
             f'[exports.customers]\nrecord = "customer"\nmode = "delta"\ncolumns = {json.dumps(list(customer(1)))}\n'
+            f'format = "{file_format}"\n'
         )
         command = [sys.executable, "-m", "nsexport", "run", "customers", "--local", "out", "--json"]
         measured = subprocess.check_output(
@@ -67,10 +68,11 @@ def main() -> None:
     parser.add_argument("--rows", type=int, default=400_000)
     parser.add_argument("--latency", type=float, default=0.5, help="seconds a request")
     parser.add_argument("--concurrency", type=int, default=4)
+    parser.add_argument("--format", choices=["jsonl", "parquet"], default="jsonl")
     options = parser.parse_args()
 
     simulator = account_of(options.rows, options.latency, options.concurrency)
-    result = time_export(simulator, options.concurrency)
+    result = time_export(simulator, options.concurrency, options.format)
     rate = result["rows"] / result["seconds"]
     print(f"rows published    {result['rows']:,} of {options.rows:,}, with {len(customer(1))} columns")
     print(f"requests          {len(simulator.traffic.requests)}, at most {simulator.traffic.peak_in_flight} at once")
