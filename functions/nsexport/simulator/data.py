@@ -33,6 +33,15 @@ _FIELD_TYPES = {
 }
 _ITEM_RECORDS = {code: record for record, code in ITEM_TYPES.items()}
 _ADMINISTRATOR = -5
+_CASCADES = {
+    "transaction": (
+        "DELETE FROM transactionline WHERE `transaction` = :id",
+        "DELETE FROM transactionaccountingline WHERE `transaction` = :id",
+    ),
+    "transactionline": (
+        "DELETE FROM transactionaccountingline WHERE `transaction` = :transaction AND transactionline = :id",
+    ),
+}
 
 
 class Data:
@@ -79,14 +88,21 @@ class Data:
             where = f"WHERE rowid = {self._find(target, id)}"
             [row] = self._select(target, where)
             connection.execute(f"DELETE FROM {quoted(table)} {where}")
+            for statement in _CASCADES.get(table, ()):
+                connection.execute(statement, row)
             if trace and target.numbers_its_rows:
                 self.insert("deletedrecord", deleteddate=self._clock.now(), **_deletion(target, row))
 
-    def rows(self, table: str) -> list[dict[str, Any]]:
-        """Every row in key order, with None for null."""
+    def rows(self, table: str, /, **equal_to: int | str) -> list[dict[str, Any]]:
+        """The rows with these integer or text values, in key order, with None for null."""
         with self._database.lock:
             target = self._database.table(table)
-            return self._select(target, f"ORDER BY {', '.join(map(quoted, target.key)) or 'rowid'}")
+            where = " AND ".join(f"{quoted(name)} = ?" for name in equal_to) or "TRUE"
+            order = ", ".join(map(quoted, target.key)) or "rowid"
+            return self._select(target, f"WHERE {where} ORDER BY {order}", *equal_to.values())
+
+    def next_id(self, table: str) -> int:
+        return self._highest_ids[_family(table)] + 1
 
     def add_custom_field(self, table: str, scriptid: str, fieldvaluetype: str, refers_to: str | None = None) -> None:
         if fieldvaluetype not in FIELD_KINDS:
@@ -118,15 +134,15 @@ class Data:
         self._database.create(Table(name, described, key, has_record_schema=False))
 
     def _numbered(self, table: Table, rows: Iterable[Row]) -> Iterator[Row]:
-        if not table.numbers_its_rows:
+        if not table.numbers_its_rows and table.name != "transactionline":
             yield from rows
             return
-        # All entities draw on one sequence, and the id of a deleted record is never used again.
-        family = "entity" if table.name in ENTITY_TABLES else table.name
+        # The key of a deleted row is never used again.
+        family, [key] = _family(table.name), table.key
         for row in rows:
             highest = self._highest_ids[family]
-            numbered = {**row, "id": highest + 1} if row.get("id") is None else row
-            self._highest_ids[family] = max(highest, numbered["id"])
+            numbered = {**row, key: highest + 1} if row.get(key) is None else row
+            self._highest_ids[family] = max(highest, numbered[key])
             yield numbered
 
     def _find(self, table: Table, key: Any) -> int:
@@ -137,13 +153,18 @@ class Data:
             raise LookupError(f"The table {table.name!r} has no row {key!r}.")
         return int(found[0])
 
-    def _select(self, table: Table, clause: str) -> list[dict[str, Any]]:
+    def _select(self, table: Table, clause: str, *values: int | str) -> list[dict[str, Any]]:
         decoders = [(name, DECODERS[column.kind]) for name, column in table.columns.items()]
         statement = f"SELECT {', '.join(map(quoted, table.columns))} FROM {quoted(table.name)} {clause}"
         return [
             {name: None if cell is None else decode(cell) for (name, decode), cell in zip(decoders, row, strict=True)}
-            for row in self._database.connection.execute(statement)
+            for row in self._database.connection.execute(statement, values)
         ]
+
+
+def _family(table: str) -> str:
+    """All entities draw their ids from one sequence."""
+    return "entity" if table in ENTITY_TABLES else table
 
 
 def _encoded(table: Table, names: tuple[str, ...], rows: Iterable[Row]) -> Iterator[list[Any]]:

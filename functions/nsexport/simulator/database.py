@@ -7,6 +7,13 @@ import threading
 from nsexport.simulator.kinds import Kind
 from nsexport.simulator.tables import ENTITY_TABLES, Column, Table, entity_view, standard_tables
 
+_INDEXES = {
+    "lines_of_transaction": "transactionline (`transaction`, id)",
+    "lines_by_stamp": "transactionline (linelastmodifieddate, `transaction`)",
+    "accounting_lines_by_stamp": "transactionaccountingline (lastmodifieddate, `transaction`)",
+    "contacts_of_company": "contact (company)",
+}
+
 
 class Database:
     """Hold `lock` while using `connection` or `tables`."""
@@ -18,8 +25,8 @@ class Database:
         for table in standard_tables():
             self.create(table)
         self._create_entity_view()
-        self.connection.execute("CREATE INDEX lines_of_transaction ON transactionline (`transaction`, id)")
-        self.connection.execute("CREATE INDEX contacts_of_company ON contact (company)")
+        for name, columns in _INDEXES.items():
+            self.connection.execute(f"CREATE INDEX {name} ON {columns}")
         self.connection.executescript("INSERT INTO dual VALUES ('X')")
 
     def table(self, name: str) -> Table:

@@ -34,6 +34,8 @@ class Faults:
     cap: int = 100_000
     cap_style: Literal["silent", "has_more", "total"] = "silent"
     hidden_tables: set[str] = field(default_factory=set)
+    hidden_subsidiaries: set[int] = field(default_factory=set)
+    hidden_books: set[int] = field(default_factory=set)
     barred_tables: set[str] = field(default_factory=set)
     poisoned_columns: set[str] = field(default_factory=set)
     refuse_metadata: bool = False

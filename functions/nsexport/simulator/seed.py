@@ -7,6 +7,7 @@ from itertools import chain, islice, pairwise
 from random import Random
 from typing import TYPE_CHECKING, Any
 
+from nsexport.simulator.ledger.entries import add_entries, book_rows
 from nsexport.simulator.tables import STOCKED_ITEM_TYPES, TRANSACTION_TYPES
 
 if TYPE_CHECKING:
@@ -56,7 +57,7 @@ def seed_account(data: "Data", now: datetime, customers: int, transactions: int,
     invent = _Inventor(now, seed)
     for table, scriptid, value_type in _CUSTOM_FIELDS:
         data.add_custom_field(table, scriptid, value_type)
-    for table, rows in _setup_rows(now).items():
+    for table, rows in setup_rows(now).items():
         data.insert_many(table, (row | {"lastmodifieddate": invent.moment()} for row in rows))
     regions = ("North", "South", "East", "West")
     data.insert_many(
@@ -76,9 +77,17 @@ def seed_account(data: "Data", now: datetime, customers: int, transactions: int,
     data.insert_many("customrecord_shipment", map(invent.shipment, range(1, 26)))
     orders = [(number, row) for number, row in enumerate(earliest, 1) if row["recordtype"] == "salesorder"]
     data.insert_many("transactionline", (line for number, order in orders for line in invent.lines(number, order)))
+    data.insert_many("accountingbook", (book | {"lastmodifieddate": invent.moment()} for book in book_rows()))
+    journals = (row | {"id": number} for number, row in enumerate(earliest, 1) if row["recordtype"] == "journalentry")
+    add_entries(data, journals, Random(seed))
 
 
-def _setup_rows(now: datetime) -> dict[str, Iterable[Row]]:
+def past_moment(now: datetime, random: Random) -> datetime:
+    """At least an hour old, so that no seeded row lies in the overlap of a first poll."""
+    return now - timedelta(seconds=random.randrange(3600, _YEAR_SECONDS))
+
+
+def setup_rows(now: datetime) -> dict[str, Iterable[Row]]:
     starts = [date(now.year + month // 12, month % 12 + 1, 1) for month in range(now.month - 13, now.month + 1)]
     return {
         **{table: [{"name": name, "isinactive": False} for name in names] for table, names in _NAMED_LISTS.items()},
@@ -104,8 +113,7 @@ class _Inventor:
         return self._random.choice(choices) if choices else None
 
     def moment(self) -> datetime:
-        """At least an hour old, so that no seeded row lies in the overlap of a first poll."""
-        return self._now - timedelta(seconds=self._random.randrange(3600, _YEAR_SECONDS))
+        return past_moment(self._now, self._random)
 
     def stamps(self, created: str, modified: str = "lastmodifieddate") -> Row:
         return dict(zip((created, modified), sorted((self.moment(), self.moment())), strict=True))
@@ -179,6 +187,7 @@ class _Inventor:
 
     def lines(self, number: int, order: Row) -> Iterable[Row]:
         shared = {"transaction": number, "mainline": False, "linelastmodifieddate": order["lastmodifieddate"]}
+        shared["subsidiary"] = number % len(_SUBSIDIARIES) + 1
         for line in range(1, self._random.randrange(2, 6)):
             quantity, rate = self._random.randrange(1, 20), self._money(300)
             amounts = {"quantity": quantity, "rate": rate, "netamount": quantity * rate}

@@ -18,6 +18,7 @@ from nsexport.simulator.clock import Clock
 from nsexport.simulator.data import Data
 from nsexport.simulator.database import Database
 from nsexport.simulator.faults import Call, Faults, Outcome
+from nsexport.simulator.ledger.general import Ledger
 from nsexport.simulator.logins import CREDENTIALS, Logins
 from nsexport.simulator.refusals import Refusal
 from nsexport.simulator.restlet.endpoint import RESTLET_PATH, Restlet
@@ -59,6 +60,7 @@ class Simulator:
         database = Database()
         self.searches = Searches()
         self.data = Data(database, self.clock, self.searches)
+        self.ledger = Ledger(database, self.data, self.clock)
         preferences = Preferences(ZoneInfo(timezone), date_format)
         engine = Engine(database, self.clock, preferences)
         # Lambdas, since callers may replace `faults` and `wall_clock` at any time.

@@ -170,9 +170,17 @@ def standard_tables() -> list[Table]:
                 decimal="quantity rate netAmount",
                 boolean="mainLine taxLine",
                 timestamp="lineLastModifiedDate",
-                references="transaction item",
+                references="transaction item subsidiary",
             ),
             key=("uniquekey",),
+            has_record_schema=False,
+        ),
+        Table(
+            "transactionaccountingline",
+            _columns(references="transaction")
+            | _columns(integer="transactionLine", references="accountingBook:accountingbook account")
+            | _columns(decimal="amount debit credit", boolean="posting", timestamp="lastModifiedDate"),
+            key=("transaction", "transactionline", "accountingbook"),
             has_record_schema=False,
         ),
         _record(
@@ -187,6 +195,7 @@ def standard_tables() -> list[Table]:
         ),
         _setup("account", label="fullname", text="acctNumber acctType fullName", references="parent:account"),
         _setup("subsidiary", text="name fullName country", references="currency parent:subsidiary"),
+        _setup("accountingbook", text="name", boolean="isPrimary"),
         _setup("department"),
         _setup("location"),
         _setup("classification"),

@@ -4,9 +4,11 @@ import re
 from dataclasses import dataclass, replace
 
 from nsexport.simulator.database import Database, quoted
+from nsexport.simulator.faults import Faults
 from nsexport.simulator.kinds import Kind
 from nsexport.simulator.searches.saved import SearchColumn, SearchError
 from nsexport.simulator.tables import ITEM_TYPES, Column, Table
+from nsexport.simulator.visibility import visible_rows
 
 LINE = "line"
 # A search's name for a field, as SOAP spells it, and the table's.
@@ -54,7 +56,8 @@ class Field:
 class Fields:
     """Collects the joins that the fields asked for need. A joined table's columns are named `<join>_<column>`."""
 
-    def __init__(self, database: Database, table: Table) -> None:
+    def __init__(self, database: Database, table: Table, faults: Faults) -> None:
+        self._faults = faults
         self._database = database
         self._table = table
         self.joins: dict[str, str] = {}
@@ -88,7 +91,8 @@ class Fields:
         target, theirs, ours = self._link(name)
         table = self._database.table(target)
         renamed = ", ".join(f"{quoted(column)} AS {name}_{column}" for column in table.columns)
-        self.joins[name] = f"LEFT JOIN (SELECT {renamed} FROM {quoted(target)}) ON {name}_{theirs} = {quoted(ours)}"
+        rows = visible_rows(target, self._faults)
+        self.joins[name] = f"LEFT JOIN (SELECT {renamed} FROM {rows}) ON {name}_{theirs} = {quoted(ours)}"
         return table
 
     def _link(self, name: str) -> tuple[str, str, str]:

@@ -7,11 +7,12 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Any, NamedTuple
 
-from nsexport.simulator.database import Database, quoted
+from nsexport.simulator.database import Database
 from nsexport.simulator.faults import Faults
 from nsexport.simulator.kinds import Kind
 from nsexport.simulator.searches.fields import Field, Fields
 from nsexport.simulator.searches.saved import SavedSearch, SearchColumn, SearchError
+from nsexport.simulator.visibility import visible_rows
 
 
 class Row(NamedTuple):
@@ -35,9 +36,10 @@ class Results:
         if table is None or search.table in faults.barred_tables:
             raise SearchError("INSUFFICIENT_PERMISSION", "Permission Violation: You need a higher permission.")
         self.search = search
-        self.fields = Fields(database, table)
+        self.fields = Fields(database, table, faults)
         self.columns = [_summarised(self.fields.column(column), column.summary) for column in search.columns]
         self._connection = database.connection
+        self._rows = visible_rows(search.table, faults)
         self._saved = [Condition(search.where or "1"), Condition(str(search.table not in faults.hidden_tables))]
         if search.type != search.table:
             self._saved.append(Condition(f"{self.fields.record_type()} = ?", (search.type,)))
@@ -68,7 +70,7 @@ class Results:
 
     def _run(self, selected: str, added: Sequence[Condition], frame: str) -> list[Any]:
         conditions = [*self._saved, *added]
-        sql = f"SELECT {selected} FROM {quoted(self.search.table)} {' '.join(self.fields.joins.values())}"
+        sql = f"SELECT {selected} FROM {self._rows} {' '.join(self.fields.joins.values())}"
         sql += f" WHERE {' AND '.join(f'({condition.sql})' for condition in conditions)}"
         pairs = zip(self.search.columns, self.columns, strict=True)
         if groups := [field.sql for column, field in pairs if _is_grouped(column)]:

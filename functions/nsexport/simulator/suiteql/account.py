@@ -13,6 +13,7 @@ from nsexport.simulator.kinds import Kind, encode_timestamp
 from nsexport.simulator.suiteql.scope import Source
 from nsexport.simulator.suiteql.terms import Term, as_local, as_text
 from nsexport.simulator.tables import STOCK_COLUMNS, STOCKED_ITEM_TYPES, Column, Table
+from nsexport.simulator.visibility import visible_rows
 
 _SERVER_ZONE = "America/Los_Angeles"
 
@@ -62,7 +63,7 @@ class Account:
 
     def _rows(self, table: Table) -> str:
         hidden = table.name in self.faults.hidden_tables
-        return f"(SELECT * FROM {quoted(table.name)} WHERE 0)" if hidden else quoted(table.name)
+        return f"(SELECT * FROM {quoted(table.name)} WHERE 0)" if hidden else visible_rows(table.name, self.faults)
 
     def _read(self, sql: str, column: Column) -> Term:
         if column.kind is Kind.TIMESTAMP and self.faults.ambiguous_hour_reads_early:

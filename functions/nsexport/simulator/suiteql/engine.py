@@ -29,7 +29,7 @@ class Engine:
         self._clock = clock
         self._zone_name = preferences.zone.key
         self._writers: dict[Kind | None, Callable[[Any], str]] = {
-            Kind.INTEGER: str,
+            Kind.INTEGER: lambda cell: str(runtime.exact_integer(cell)),
             Kind.DATE: cache(preferences.display_date),
             Kind.TIMESTAMP: timestamp_writer(preferences),
         }

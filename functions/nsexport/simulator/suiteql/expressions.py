@@ -96,8 +96,13 @@ class Expressions:
             return self._scope.rownum
         return self._scope.column(node.table.lower(), node.name.lower())
 
+    def _checked(self, node: exp.Expr) -> Term:
+        term = self.value(node)
+        can_overflow = term.kind is Kind.INTEGER and node.find(exp.Add, exp.Sub, exp.Mul)
+        return Term(f"exact_integer({term.sql})", Kind.INTEGER) if can_overflow else term
+
     def _compared(self, subject: exp.Expr, others: list[exp.Expr]) -> list[Term]:
-        first, rest = self.value(subject), [self.value(other) for other in others]
+        first, *rest = map(self._checked, [subject, *others])
         # A status reads `B`, yet also matches `SalesOrd:B`.
         if first.criteria_sql and any(":" in (term.literal or "") for term in rest):
             first = Term(first.criteria_sql, Kind.TEXT)

@@ -1,5 +1,6 @@
 """Oracle's functions and arithmetic, as SQLite expressions."""
 
+import re
 from collections.abc import Callable
 from functools import partial
 from inspect import signature
@@ -11,6 +12,9 @@ from nsexport.simulator.suiteql.terms import MOMENTS, Term, alternatives, as_loc
 
 AGGREGATES = {"COUNT", "SUM", "AVG", "MIN", "MAX"}
 RANKINGS = {"ROW_NUMBER", "RANK", "DENSE_RANK"}
+_DIGITS_MASK = "YYYYMMDDHH24MISS"
+# On overflow these give a float, which survives further arithmetic until `exact_integer` refuses it.
+_INTEGER_FORMS = {"ADD": "({} + {})", "SUBTRACT": "({} - {})", "MULTIPLY": "({} * {})"}
 
 
 def call(name: str, arguments: list[Term]) -> Term:
@@ -33,6 +37,8 @@ def aggregate(name: str, term: Term, *, distinct: bool, over: str) -> Term:
     number = as_number(term)
     if number.kind is Kind.INTEGER:
         total = Term(f"SUM({prefix}{number.sql}){over}", Kind.INTEGER)
+    elif number.factors and not distinct:
+        total = Term(f"decimal_sum({number.factors}){over}", Kind.DECIMAL)
     else:
         total = Term(f"decimal_sum({prefix}{number.sql}){over}", Kind.DECIMAL)
     return total if name == "SUM" else calculate("DIVIDE", total, count)
@@ -41,8 +47,14 @@ def aggregate(name: str, term: Term, *, distinct: bool, over: str) -> Term:
 def calculate(operation: str, first: Term, *others: Term) -> Term:
     if first.kind in MOMENTS:
         return _calculate_date(operation, first, *others)
-    operands = ", ".join(as_number(term).sql for term in (first, *others))
-    return Term(f"decimal_{operation}({operands})", Kind.DECIMAL)
+    numbers = [as_number(term) for term in (first, *others)]
+    operands = ", ".join(number.sql for number in numbers)
+    if all(number.kind is Kind.INTEGER for number in numbers):
+        if operation in _INTEGER_FORMS:
+            return Term(_INTEGER_FORMS[operation].format(*(number.sql for number in numbers)), Kind.INTEGER)
+        if operation == "ABS":
+            return Term(f"abs({operands})", Kind.INTEGER)
+    return Term(f"decimal_{operation}({operands})", Kind.DECIMAL, factors=operands if operation == "MULTIPLY" else None)
 
 
 def concatenate(left: Term, right: Term) -> Term:
@@ -69,6 +81,8 @@ def _to_char(term: Term, mask: Term | None = None) -> Term:
     local = as_local(term).sql
     if mask.literal in (STORED_MASK, "YYYY-MM-DD"):
         return Term(local if mask.literal == STORED_MASK else f"substr({local}, 1, 10)", Kind.TEXT)
+    if mask.literal == _DIGITS_MASK:
+        return Term(f"replace(replace(replace({local}, '-', ''), ' ', ''), ':', '')", Kind.TEXT, is_digits=True)
     return Term(f"format_date({local}, {mask.sql})", Kind.TEXT)
 
 
@@ -84,6 +98,8 @@ def _extract_utc(term: Term) -> Term:
 
 def _mod(number: Term, divisor: Term) -> Term:
     if number.kind is divisor.kind is Kind.INTEGER:
+        if re.fullmatch(r"\(-?[1-9]\d*\)", divisor.sql):
+            return Term(f"({number.sql} % {divisor.sql})", Kind.INTEGER)
         return Term(f"IIF({divisor.sql} = 0, {number.sql}, {number.sql} % {divisor.sql})", Kind.INTEGER)
     return calculate("MOD", number, divisor)
 

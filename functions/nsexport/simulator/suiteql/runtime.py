@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 from nsexport.simulator.kinds import ORACLE_NUMBER, encode_decimal, plain_decimal
+from nsexport.simulator.refusals import unsupported
 from nsexport.simulator.suiteql.dates import Preferences, format_date, parse_date
 
 
@@ -36,6 +37,7 @@ def install(connection: sqlite3.Connection, preferences: Preferences) -> None:
         "display_date": preferences.display_date,
         "format_date": format_date,
         "parse_date": parse_date,
+        "exact_integer": exact_integer,
         "to_decimal": encode_decimal,
         "plain_decimal": lambda text: plain_decimal(Decimal(text)),
         "unicode_lower": str.lower,
@@ -44,9 +46,15 @@ def install(connection: sqlite3.Connection, preferences: Preferences) -> None:
     }
     for name, function in functions.items():
         connection.create_function(name, -1, partial(_unless_null, function), deterministic=True)
-    connection.create_aggregate("decimal_sum", 1, _Sum)  # type: ignore[arg-type]  # typeshed allows only integers
+    connection.create_aggregate("decimal_sum", -1, _Sum)  # type: ignore[arg-type]  # typeshed allows only integers
     connection.create_collation("decimal", lambda left, right: int(Decimal(left).compare(Decimal(right))))
     connection.execute("PRAGMA case_sensitive_like = ON")
+
+
+def exact_integer(value: str | float) -> str | int:
+    if isinstance(value, float):
+        raise unsupported("an integer beyond 63 bits")
+    return value
 
 
 def _unless_null(function: Callable[..., Any], *arguments: Any) -> Any:
@@ -54,16 +62,17 @@ def _unless_null(function: Callable[..., Any], *arguments: Any) -> Any:
 
 
 def _calculate(operation: Callable[..., Decimal], *operands: str | int) -> str:
-    return encode_decimal(operation(*map(Decimal, operands)))
+    return encode_decimal(operation(*(Decimal(exact_integer(operand)) for operand in operands)))
 
 
 class _Sum:
     def __init__(self) -> None:
         self._total: Decimal | None = None
 
-    def step(self, value: str | int | None) -> None:
-        if value is not None:
-            self._total = ORACLE_NUMBER.add(self._total or 0, Decimal(value))
+    def step(self, value: str | int | None, factor: str | int | None = 1) -> None:
+        if value is not None and factor is not None:
+            number, weight = Decimal(exact_integer(value)), Decimal(exact_integer(factor))
+            self._total = number.fma(weight, self._total or 0, ORACLE_NUMBER)
 
     def finalize(self) -> str | None:
         return None if self._total is None else encode_decimal(self._total)

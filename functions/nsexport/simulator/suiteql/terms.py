@@ -14,13 +14,18 @@ _SQLITE_INTEGER_LIMIT = 2**63
 
 @dataclass(frozen=True)
 class Term:
-    """DATE stands for any moment without a zone. NULL has no kind. A checkbox is TEXT."""
+    """DATE stands for any moment without a zone. NULL has no kind. A checkbox is TEXT.
+
+    `is_digits` marks text that always spells an integer. `factors` is the SQL of a decimal product's two sides.
+    """
 
     sql: str
     kind: Kind | None
     literal: str | None = None
     refers_to: str | None = None
     criteria_sql: str | None = None
+    is_digits: bool = False
+    factors: str | None = None
 
     @property
     def sortable(self) -> str:
@@ -49,6 +54,8 @@ def as_number(term: Term) -> Term:
         raise unsupported("a date where a number belongs")
     if term.literal is not None:
         return number_literal(term.literal)
+    if term.is_digits:
+        return Term(f"CAST({term.sql} AS INTEGER)", Kind.INTEGER)
     return Term(f"to_decimal({term.sql})", Kind.DECIMAL) if term.kind is Kind.TEXT else term
 
 
