@@ -114,11 +114,12 @@ def test_text_from_the_file_is_never_an_escape_or_markup(project):
 def test_the_demo_runs_with_no_set_up():
     result = CliRunner().invoke(app, ["demo"], catch_exceptions=False)
     assert result.exit_code == 0, result.output
-    _, _, changed, unchanged, _, webhook = re.split(r"^\d\. ", result.stdout, flags=re.MULTILINE)
+    _, _, changed, unchanged, _, webhook, ledger = re.split(r"^\d\. ", result.stdout, flags=re.MULTILINE)
     rows, events = changed.split("As events:")
     assert sorted(re.findall(r"\b(upsert|delete)\b", rows)) == ["delete", "upsert"]
     assert sorted(re.findall(r"(\w+) +customer", events)) == ["deleted", "updated"]
     assert "2500.75" in rows
+    assert (" 0 differences" in ledger, "balances agree to the cent" in ledger) == (True, True)
     assert ("published 0 rows" in unchanged, "As events:" in unchanged) == (True, False)
     assert (webhook.count(": 202"), len(re.findall(r"updated +salesorder .* approve", webhook))) == (2, 1)
 

@@ -10,6 +10,7 @@ from nsexport.engine.tasks import start_what_is_owed
 from nsexport.model.errors import NsexportError
 from nsexport.operations.backfill import start_backfill
 from nsexport.operations.reports import BackfillReport, report_run
+from nsexport.operations.status import find_run
 
 
 def backfill(
@@ -39,7 +40,7 @@ def backfill(
             tell(f"{name}: run {run.id}, a {run.purpose or 'poll'}, published {run.rows:,} rows.", "dim")
         # The sweep may have started parts that this command never saw.
         since = runtime.history(name).scan(after=earlier.id if earlier else None)
-        runs = [earlier] if earlier and not earlier.is_final else []
+        runs = [find_run(runtime, name, earlier.id)] if earlier and not earlier.is_final else []
         parts = [one for one in (*runs, *since, runtime.state_of(name).run) if one and one.purpose == "backfill"]
     if not parts or parts[-1].status != "succeeded":
         raise NsexportError(f"exports.{name}: the backfill was given up. `nsexport status {name}` lists its runs.")

@@ -8,7 +8,7 @@ from nsexport.operations.cancel_run import cancel_run, unfinished_run
 def cancel(
     name: Name, config: ConfigFile = DEFAULT_CONFIG, env: Environment = None, local: Local = None, yes: Yes = False
 ) -> None:
-    """Give up a failed or unfinished run, and any backfill. The watermark stays, so the next run reads its changes again.
+    """Give up a failed or unfinished run, and any backfill. The next run reads the same changes again.
 
     Example: nsexport cancel customers --local out
     """

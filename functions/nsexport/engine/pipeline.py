@@ -96,7 +96,8 @@ class Pipeline:
                 settled.add(row["_key"])
                 if self._withdraws(row, index):
                     gone = deletion_of(row["_key"], self._plan.reading.key, columns, row["_changed_at"], _SILENT)
-                    shaped.append(shaper.rename(gone))
+                    parent = self._plan.reading.parent
+                    shaped.append(shaper.rename(gone | ({parent: row[parent]} if parent else {})))
         self._count(dropped=sum(outcome == [] for _, outcome in outcomes), surplus=len(shaped) - len(fresh))
         return shaped
 

@@ -40,6 +40,12 @@ class Changes:
         return found
 
     @property
+    def conditions(self) -> list[str]:
+        """Where nothing is news, as in a backfill, a record's creation does not bring it into the window."""
+        relation = self.key.relation if self.news else replace(self.key.relation, created=None)
+        return relation.conditions(self.window)
+
+    @property
     def count_is_proof(self) -> bool:
         """A read that gives the count's very keys is whole, and what enters a closed window later is the overlap's."""
         return not self.window.full and self.key.is_numeric and len(self.key.columns) == 1
@@ -47,7 +53,7 @@ class Changes:
     def count(self, netsuite: NetSuite) -> Count:
         """The window's rows and its removals, in one request."""
         relation = self.key.relation
-        conditions = relation.conditions(self.window) if self.tracking.rows else ["1 = 0"]
+        conditions = self.conditions if self.tracking.rows else ["1 = 0"]
         others = {removals.name: (removals.key, removals.conditions) for removals in self.removals}
         count_all = partial(
             count, netsuite, self.key, conditions, check_key=not relation.key_is_sure, preview=self.count_is_proof

@@ -113,9 +113,8 @@ class SuiteQLSource:
         if in_hand := removals_in_hand(output):
             to_read = to_read[[removals.name for removals in to_read].index(in_hand) :]
         elif "rows" in parts:
-            conditions = self.subject.relation.conditions(reading.window)
             mark_new = partial(changes.mark_new, has_index=Knowledge.model_validate(reading.notes).had_index)
-            self._read_rows(reading, conditions, partition_info, parts["rows"], output, mark_new)
+            self._read_rows(reading, changes.conditions, partition_info, parts["rows"], output, mark_new)
         for removals in to_read:
             reader = RemovalReader(self.netsuite, removals, reading, partition_info, parts[removals.name], output)
             reader.read(partition_info.get("previews", {}).get(removals.name))
@@ -151,8 +150,7 @@ class SuiteQLSource:
         found = {name: tally for name, tally in {"rows": counted.tally, **counted.others}.items() if tally.rows}
         if not found:
             return []
-        export, key = self.export, changes.key
-        conditions = key.relation.conditions(changes.window)
+        export, key, conditions = self.export, changes.key, changes.conditions
         concurrency = 1 if export.mode == "limit" else self.concurrency
         ranges = cut(self.netsuite, key, conditions, rows=rows, page_size=export.page_size, concurrency=concurrency)
         is_proof = len(ranges) == 1 and changes.count_is_proof
