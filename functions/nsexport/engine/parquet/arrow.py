@@ -42,7 +42,15 @@ def join_pieces(pieces: Iterable[bytes], columns: Sequence[Column], target: IO[b
 def write_file(pieces: Iterable[bytes], columns: Sequence[Column], target: IO[bytes]) -> int:
     """Writes Parquet, and returns its number of rows."""
     table = _table(pieces, columns)
-    write_parquet(table, target, compression="zstd(1)", max_row_group_size=_ROWS_PER_GROUP, skip_arrow_metadata=True)
+    write_parquet(
+        table,
+        target,
+        compression="zstd(1)",
+        # The run waits for this, and zstd finds the repeats anyway.
+        dictionary_enabled=False,
+        max_row_group_size=_ROWS_PER_GROUP,
+        skip_arrow_metadata=True,
+    )
     return table.num_rows
 
 
