@@ -8,7 +8,7 @@ from aws_cdk.aws_cloudwatch import TreatMissingData
 from constructs import Construct
 
 from nsexport.config import Config
-from nsexport_cdk.metrics import ListenerMetrics, Metrics
+from nsexport_cdk.metrics import ListenerMetrics, Metrics, VerifyMetrics
 
 
 class Alarms(Construct):
@@ -52,6 +52,31 @@ class Alarms(Construct):
         ]
         if metrics.listeners:
             self.all += self._listener_alarms(metrics.listeners, status)
+        if metrics.verify:
+            self.all += self._verify_alarms(metrics.verify)
+        if metrics.stale_tables:
+            cause = "A Glue table is out of step with its files. The sweep function's log gives the cause."
+            self.all.append(
+                self._alarm("stale-glue-table", cause, metrics.stale_tables, missing=TreatMissingData.IGNORE)
+            )
+
+    def _verify_alarms(self, metrics: VerifyMetrics) -> list[cloudwatch.Alarm]:
+        return [
+            self._alarm(
+                "failed-verification",
+                "An export differs from NetSuite, or could not be compared. The sweep function's log names it, and "
+                "`nsexport verify` lists the differences.",
+                metrics.failed,
+                missing=TreatMissingData.IGNORE,
+            ),
+            # It gets one try, so one error counts.
+            self._alarm(
+                "verify-errors",
+                "The verify function failed, or ran out of time. Its log gives the cause.",
+                metrics.errors,
+                missing=TreatMissingData.NOT_BREACHING,
+            ),
+        ]
 
     def _listener_alarms(self, metrics: ListenerMetrics, status: str) -> list[cloudwatch.Alarm]:
         return [

@@ -10,6 +10,7 @@ from nsexport.model.errors import UsageError
 from nsexport.operations.check_config import check_config
 from nsexport_cdk.alarms import Alarms
 from nsexport_cdk.bundle import lambda_code
+from nsexport_cdk.catalog import grant_keep_tables
 from nsexport_cdk.credentials import Credentials, grant_read_secrets
 from nsexport_cdk.dashboard import Dashboard
 from nsexport_cdk.encryption import Encryption
@@ -21,6 +22,7 @@ from nsexport_cdk.metrics import Metrics
 from nsexport_cdk.schedules import Schedules, check_room_for_schedules
 from nsexport_cdk.state import State
 from nsexport_cdk.user_files import user_files
+from nsexport_cdk.verifying import verify_function
 from nsexport_cdk.work_queue import WorkQueue
 
 
@@ -85,8 +87,12 @@ class NsExport(Construct):
             )
             self._output(**listening.outputs)
 
-        Schedules(self, "Schedules", config=config, functions=functions)
-        metrics = Metrics(config.stack_name, functions, work, listening)
+        _grant_glue(config, functions, listening)
+        is_verified = any(export.verify_schedule for export in config.exports.values())
+        verify = verify_function(functions, state, files, credentials) if is_verified else None
+
+        Schedules(self, "Schedules", config=config, functions=functions, verify=verify)
+        metrics = Metrics(config, functions, work, listening, verify)
         alarms = Alarms(self, "Alarms", config=config, metrics=metrics)
         Dashboard(self, "Dashboard", stack_name=config.stack_name, metrics=metrics, alarms=alarms.all)
 
@@ -107,6 +113,17 @@ class NsExport(Construct):
             # CloudFormation refuses an empty output.
             if value:
                 CfnOutput(self, f"{name}Output", key=f"Nsexport{name}", value=value)
+
+
+def _grant_glue(config: Config, functions: Functions, listening: Listening | None) -> None:
+    if database := config.aws.glue_database:
+        exports = [name for name, export in config.exports.items() if "files" in export.to]
+        listeners = [name for name, listener in config.listeners.items() if "files" in listener.to]
+        grant_keep_tables(functions.load, database, exports)
+        # It makes up for the calls that failed.
+        grant_keep_tables(functions.sweep, database, exports + listeners)
+        if listening:
+            grant_keep_tables(listening.deliver, database, listeners)
 
 
 def _check_stack(stack: Stack, config: Config) -> None:

@@ -45,6 +45,13 @@ class Dashboard(Construct):
         )
         if metrics.listeners:
             dashboard.add_widgets(*_listener_graphs(metrics.listeners))
+        if verify := metrics.verify:
+            dashboard.add_widgets(
+                _graph("Verification", verify.failed, verify.errors.with_(label="verify errors")),
+                _graph("Time that a verification takes", verify.duration.with_(label="Longest")),
+            )
+        if metrics.stale_tables:
+            dashboard.add_widgets(_graph("Glue", metrics.stale_tables))
 
 
 def _listener_graphs(metrics: ListenerMetrics) -> list[cloudwatch.GraphWidget]:

@@ -31,6 +31,13 @@ class Files(Construct):
         allow(function, ["s3:ListBucket"], [self.bucket.bucket_arn])
         self._encryption.grant_through("s3", function, "kms:Decrypt", "kms:GenerateDataKey")
 
+    def grant_read(self, function: lambda_.IFunction) -> None:
+        for keys in (self._work, f"{self._prefix}*/data/*", f"{self._prefix}*/runs/*"):
+            self._allow_on_keys(function, "s3:GetObject", keys)
+        # To find the manifests, and to be told that a file is missing, which takes a grant on the whole bucket.
+        allow(function, ["s3:ListBucket"], [self.bucket.bucket_arn])
+        self._encryption.grant_through("s3", function, "kms:Decrypt")
+
     def grant_tidy(self, function: lambda_.IFunction) -> None:
         self._allow_on_keys(function, "s3:DeleteObject", self._work)
         allow(function, ["s3:ListBucket"], [self.bucket.bucket_arn], {"StringLike": {"s3:prefix": self._work}})

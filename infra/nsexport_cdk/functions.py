@@ -1,6 +1,6 @@
 from collections.abc import Mapping
 
-from aws_cdk import Duration, RemovalPolicy
+from aws_cdk import Duration, RemovalPolicy, Size
 from aws_cdk import aws_iam as iam
 from aws_cdk import aws_lambda as lambda_
 from aws_cdk import aws_logs as logs
@@ -49,6 +49,7 @@ class Functions(Construct):
         *,
         seconds: int,
         megabytes: int,
+        disk_gigabytes: int | None = None,
         recursive_loop: lambda_.RecursiveLoop | None = None,
     ) -> lambda_.Function:
         name, aws = handler.capitalize(), self._config.aws
@@ -67,6 +68,7 @@ class Functions(Construct):
             architecture=_ARCHITECTURES[aws.architecture],
             timeout=Duration.seconds(seconds),
             memory_size=megabytes,
+            ephemeral_storage_size=Size.gibibytes(disk_gigabytes) if disk_gigabytes else None,
             recursive_loop=recursive_loop,
             environment=self._variables,
             role=role,

@@ -1,6 +1,8 @@
 from aws_cdk import Duration
 from aws_cdk import aws_cloudwatch as cloudwatch
+from aws_cdk import aws_lambda as lambda_
 
+from nsexport.config import Config
 from nsexport_cdk.functions import Functions
 from nsexport_cdk.listening import Listening
 from nsexport_cdk.work_queue import WorkQueue
@@ -17,15 +19,29 @@ class ListenerMetrics:
         self.dead_letters = listening.queue.dead_letters.metric_approximate_number_of_messages_visible()
 
 
+class VerifyMetrics:
+    def __init__(self, verify: lambda_.Function, failed: cloudwatch.Metric) -> None:
+        self.failed = failed
+        self.errors = verify.metric_errors()
+        self.duration = verify.metric_duration(statistic="Maximum")
+
+
 class Metrics:
     """What the alarms and the dashboard read. None has a label, which would turn its alarm into a metric query."""
 
-    def __init__(self, stack_name: str, functions: Functions, work: WorkQueue, listening: Listening | None) -> None:
+    def __init__(
+        self,
+        config: Config,
+        functions: Functions,
+        work: WorkQueue,
+        listening: Listening | None,
+        verify: lambda_.Function | None,
+    ) -> None:
         def emitted(name: str, statistic: str) -> cloudwatch.Metric:
             return cloudwatch.Metric(
                 namespace="nsexport",
                 metric_name=name,
-                dimensions_map={"stack": stack_name},
+                dimensions_map={"stack": config.stack_name},
                 statistic=statistic,
                 period=Duration.minutes(5),
             )
@@ -45,3 +61,5 @@ class Metrics:
         self.load_throttles = functions.load.metric_throttles()
         self.load_duration = functions.load.metric_duration(statistic="Maximum")
         self.listeners = ListenerMetrics(listening, emitted("SilentListeners", "Maximum")) if listening else None
+        self.verify = VerifyMetrics(verify, emitted("FailedVerifications", "Maximum")) if verify else None
+        self.stale_tables = emitted("StaleGlueTables", "Maximum") if config.aws.glue_database else None

@@ -2,6 +2,7 @@ import json
 
 from aws_cdk import Stack
 from aws_cdk import aws_iam as iam
+from aws_cdk import aws_lambda as lambda_
 from aws_cdk import aws_scheduler as scheduler
 from constructs import Construct
 
@@ -16,24 +17,27 @@ _SWEEP = "nsexport.sweep"
 
 
 def check_room_for_schedules(config: Config) -> None:
-    count = sum(export.schedule is not None for export in config.exports.values())
+    count = sum(bool(export.schedule) + bool(export.verify_schedule) for export in config.exports.values())
     if count > MOST_SCHEDULES:
         raise UsageError(
             f"exports: {count} have a schedule, and a CloudFormation stack has room for {MOST_SCHEDULES}. "
-            "Move some to a second file, with its own `[aws] stack_name` and its share of `concurrency`."
+            "Move some to a second file, with its own `[aws] stack_name` and its share of `concurrency`. "
+            "Each `verify_schedule` counts too."
         )
 
 
 class Schedules(Construct):
-    """One for each scheduled export and one for the sweep. A name need be unique only within the stack's group."""
+    """The exports' schedules, and the sweep's. A name need be unique only within the stack's group."""
 
-    def __init__(self, scope: Construct, id: str, *, config: Config, functions: Functions) -> None:
+    def __init__(
+        self, scope: Construct, id: str, *, config: Config, functions: Functions, verify: lambda_.Function | None
+    ) -> None:
         super().__init__(scope, id)
         group = scheduler.CfnScheduleGroup(self, "Group", name=config.stack_name)
         this_account = {"StringEquals": {"aws:SourceAccount": Stack.of(self).account}}
         invoke = iam.PolicyStatement(
             actions=["lambda:InvokeFunction"],
-            resources=[functions.schedule.function_arn, functions.sweep.function_arn],
+            resources=[function.function_arn for function in (functions.schedule, functions.sweep, verify) if function],
         )
         role = iam.Role(
             self,
@@ -63,3 +67,6 @@ class Schedules(Construct):
             if export.schedule:
                 trigger = {"export": export.name, "scheduled_time": "<aws.scheduler.scheduled-time>"}
                 add(export.name, export.schedule, export.timezone, functions.schedule.function_arn, trigger)
+            if verify and export.verify_schedule:
+                name, trigger = f"{export.name}.verify", {"export": export.name}
+                add(name, export.verify_schedule, export.timezone, verify.function_arn, trigger)

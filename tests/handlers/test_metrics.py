@@ -1,9 +1,10 @@
 import json
 from datetime import timedelta
+from pathlib import Path
 
 import pytest
 
-from nsexport.handlers import load
+from nsexport.handlers import load, verify
 from nsexport.operations.cancel_run import cancel_run
 from tests.support.cloud import Fault, sqs_event
 from tests.support.customers import IDS, export, stores_slice
@@ -101,6 +102,26 @@ def test_a_stack_has_a_day_to_get_its_credentials(cloud, swept):
         cloud.trigger("customers")
         found.append(swept())
     assert found == [WELL, WELL | {"OverdueExports": 1}]
+
+
+def test_a_scheduled_comparison_counts_until_one_is_clean_or_its_schedule_is_removed(cloud, swept):
+    event = json.loads((Path(__file__).parents[2] / "events/verify.json").read_text())
+    verified = export(extra='verify_schedule = "rate(1 day)"')
+
+    def failed_after_comparing():
+        cloud.invoke(verify.handler, event)
+        return swept(minutes=16)["FailedVerifications"]
+
+    cloud.deploy(verified)
+    cloud.run("customers")
+    assert failed_after_comparing() == 0
+    cloud.once(lambda call: call.name == "blobs.open", Fault.DIE_BEFORE)
+    assert failed_after_comparing() == 1
+    assert failed_after_comparing() == 0
+    cloud.sim.data.delete("customer", 3, trace=False)
+    assert failed_after_comparing() == 1
+    cloud.deploy(export())
+    assert swept() == WELL
 
 
 def test_a_sweep_that_cannot_read_the_table_reports_nothing(cloud, swept):

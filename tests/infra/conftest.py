@@ -15,7 +15,7 @@ def sample(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def existing(tmp_path_factory):
-    """Brings its own bucket, bus, secret and key, and has a listener."""
+    """Brings its own bucket, bus, secret, key and Glue database, and has a listener and a `verify_schedule`."""
     return _template(
         tmp_path_factory,
         f"""
@@ -25,10 +25,13 @@ def existing(tmp_path_factory):
         event_bus = "company"
         secret = "netsuite/login"
         kms_key = "{KEY_ID}"
+        glue_database = "lake"
 
         [exports.customers]
         record = "customer"
         schedule = "rate(1 hour)"
+        verify_schedule = "cron(0 3 ? * SUN *)"
+        timezone = "Europe/Berlin"
         {LISTENER}
         """,
     )
@@ -59,6 +62,7 @@ def large(tmp_path_factory):
         kms_key = "arn:aws:kms:us-east-1:123456789012:key/{KEY_ID}"
         alert_emails = ["ops@example.com", "Ops@Example.com", "finance@example.com"]
         tags = {{ team = "finance" }}
+        glue_database = "lake"
         python = "3.14"
         architecture = "x86_64"
         """

@@ -30,6 +30,7 @@ IMPLICIT = {
     "load": {"sqs:ReceiveMessage", "sqs:DeleteMessage", "sqs:GetQueueAttributes", "s3:ListBucket"},
     "sweep": set(),
     "webhook": set(),
+    "verify": set(),
     "deliver": {"sqs:ReceiveMessage", "sqs:DeleteMessage", "sqs:GetQueueAttributes", "s3:ListBucket"},
 }
 
@@ -51,6 +52,11 @@ def needs(service, operation, request, template):
         case "events", _:
             buses = [entry["EventBusName"] for entry in request.get("Entries", [])] or [request["Name"]]
             return [(f"events:{operation}", f"arn:aws:events:us-east-1:123456789012:event-bus/{bus}") for bus in buses]
+        case "glue", _:
+            names = [request["TableInput"]["Name"]] if "TableInput" in request else request["Expression"].split("|")
+            database = request["DatabaseName"]
+            parts = ["catalog", f"database/{database}", *(f"table/{database}/{name}" for name in names)]
+            return [(f"glue:{operation}", f"arn:aws:glue:us-east-1:123456789012:{part}") for part in parts]
         case "s3", "ListObjectsV2":
             return [("s3:ListBucket", f"{bucket}?{request['Prefix']}")]
         case "s3", "DeleteObjects":
@@ -68,18 +74,28 @@ def covers(grant, action, resource):
     return grant.action == action and fnmatchcase(resource, pattern)
 
 
+def forget_columns(*names):
+    for table in client("glue").get_tables(DatabaseName="lake")["TableList"]:
+        if table["Name"] in names:
+            storage = table["StorageDescriptor"] | {"Columns": []}
+            emptied = {"Name": table["Name"], "Parameters": table["Parameters"], "StorageDescriptor": storage}
+            client("glue").update_table(DatabaseName="lake", TableInput=emptied)
+
+
 @pytest.fixture
 def needed(existing, project, monkeypatch, tmp_path_factory):
     """By each handler, over runs whose first message is lost and whose end the sweep must announce, and tidying."""
     sim, needed = project.sim, defaultdict(set)
     add_customers(sim, IDS)
-    project.configure(export(extra='to = ["files", "events"]') + LISTENER, concurrency=2)
+    customers = export(extra='to = ["files", "events"]\nverify_schedule = "rate(1 day)"')
+    project.configure(f'[aws]\nglue_database = "lake"\n{customers}{LISTENER}', concurrency=2)
     task_root = tmp_path_factory.mktemp("task")
     (task_root / "user-files").symlink_to(project.folder)
     monkeypatch.chdir(task_root)
     monkeypatch.setattr(SystemClock, "now", lambda _: sim.clock.now())
     sim.wall_clock = lambda: sim.clock.now().timestamp()
-    target = existing.named("Scheduler::Schedule", "Name")["customers"]["Target"]
+    schedules = existing.named("Scheduler::Schedule", "Name")
+    target = schedules["customers"]["Target"]
     make_call = BaseClient._make_api_call
     # One failed try, after which a delivery queues itself again.
     deliver_faults = iter([True])
@@ -90,6 +106,9 @@ def needed(existing, project, monkeypatch, tmp_path_factory):
             if (handler, operation) == ("load", "PutEvents") and request["Entries"][0]["DetailType"] == "run.succeeded":
                 raise ConnectionClosedError(endpoint_url=self.meta.endpoint_url)
             if (handler, operation) == ("deliver", "CopyObject") and next(deliver_faults, False):
+                raise ConnectionClosedError(endpoint_url=self.meta.endpoint_url)
+            # So that the sweep has to make each change to Glue.
+            if handler != "sweep" and operation in ("CreateTable", "UpdateTable"):
                 raise ConnectionClosedError(endpoint_url=self.meta.endpoint_url)
             return make_call(self, operation, request)
 
@@ -113,7 +132,8 @@ def needed(existing, project, monkeypatch, tmp_path_factory):
         client("secretsmanager").create_secret(Name=outputs["NsexportWebhookSecret"], SecretString=keys)
         client("secretsmanager").create_secret(Name="netsuite/login", SecretString=json.dumps(sim.credentials("tba")))
         client("events").create_event_bus(Name="company")
-        for round_ in range(2):
+        client("glue").create_database(DatabaseInput={"Name": "lake"})
+        for round_ in range(3):
             # Too large for the table, even when deflated.
             body = save(type="edit", data={"memo": random.Random(round_).randbytes(350_000).hex()})
             webhook = api_event("saves", signed(str(round_), body, sim.clock.now()), body)
@@ -123,9 +143,11 @@ def needed(existing, project, monkeypatch, tmp_path_factory):
             assert sqs.receive_message(QueueUrl=aws.queue_url, VisibilityTimeout=600)["Messages"]
             sim.clock.advance(timedelta(minutes=30))
             invoke("sweep", {})
+            forget_columns("customers", "saves")
             for handler, url in queues.items():
                 while messages := sqs.receive_message(QueueUrl=url, VisibilityTimeout=600).get("Messages"):
                     assert invoke(handler, sqs_event(messages[0]["Body"])) == {"batchItemFailures": []}
+            invoke("verify", json.loads(schedules["customers.verify"]["Target"]["Input"]))
             sim.clock.advance(timedelta(days=31))
         invoke("sweep", {})
     lambda_backends.cache_clear()
@@ -134,7 +156,7 @@ def needed(existing, project, monkeypatch, tmp_path_factory):
 
 
 def test_a_role_grants_all_that_its_handler_calls_and_nothing_else(existing, needed):
-    for handler in HANDLERS + LISTENER_HANDLERS:
+    for handler in (*HANDLERS, *LISTENER_HANDLERS, "verify"):
         grants = [grant for grant in existing.grants(handler) if not grant.action.startswith(("logs:", "kms:"))]
         denied = [need for need in needed[handler] if not any(covers(grant, *need) for grant in grants)]
         unused = {grant.action for grant in grants if not any(covers(grant, *need) for need in needed[handler])}

@@ -147,6 +147,7 @@ def test_each_alarm_watches_its_metrics_and_tells_each_address_once(large):
         "nsexport.overdue": "OverdueExports",
         "nsexport.schedule-errors": "Errors",
         "nsexport.sweep-errors": "Errors",
+        "nsexport.stale-glue-table": "StaleGlueTables",
     }
     assert large.outputs["NsexportDeadLetterQueueUrl"] in json.dumps(alarms["nsexport.dead-letter"])
     for handler in ("schedule", "sweep"):
@@ -157,6 +158,30 @@ def test_each_alarm_watches_its_metrics_and_tells_each_address_once(large):
     assert addresses == ["finance@example.com", "ops@example.com"]
     statements = large.one("SNS::TopicPolicy")["PolicyDocument"]["Statement"]
     assert [s["Principal"] for s in statements if s["Effect"] == "Allow"] == [{"Service": "cloudwatch.amazonaws.com"}]
+
+
+def test_only_a_verify_schedule_brings_a_function_that_gets_one_try_and_two_alarms(sample, existing):
+    assert "verify" not in json.dumps(sample.resources).lower()
+    function, schedule = existing.function("verify"), existing.named("Scheduler::Schedule", "Name")["customers.verify"]
+    assert (function["Timeout"], function["EphemeralStorage"]) == (900, {"Size": 4096})
+    assert schedule["ScheduleExpression"] == "cron(0 3 ? * SUN *)"
+    assert schedule["ScheduleExpressionTimezone"] == "Europe/Berlin"
+    target, tries = schedule["Target"], existing.one("Lambda::EventInvokeConfig")
+    assert existing.properties(target["Arn"]) == function
+    assert target["Arn"] in json.dumps(existing.properties(target["RoleArn"])["Policies"])
+    assert (tries["FunctionName"], tries["MaximumRetryAttempts"]) == (target["Arn"], 0)
+    alarms = existing.named("CloudWatch::Alarm", "AlarmName")
+    assert alarms["nsexport.failed-verification"]["MetricName"] == "FailedVerifications"
+    assert alarms["nsexport.verify-errors"]["Dimensions"][0]["Value"] == target["Arn"]
+
+
+def test_glue_grants_name_their_tables_while_a_policy_has_room(existing, large):
+    def tables(template, handler):
+        return {arn.partition(":table/")[2] for arn in template.granted(handler, "glue:.*")} - {""}
+
+    assert tables(existing, "load") == {"lake/customers", "lake/customers_runs"}
+    assert tables(existing, "deliver") == {"lake/saves", "lake/saves_runs"}
+    assert tables(large, "load") == {"lake/*"}
 
 
 def test_silence_raises_the_overdue_alarm(sample):

@@ -43,6 +43,10 @@ _StackName = Annotated[
         'Use 1 to 64 of A-Z, a-z, 0-9 and -, starting with a letter, and not "default".',
     ),
 ]
+_GlueDatabase = Annotated[
+    str,
+    matching(r"[a-z0-9_-]{1,255}", "a Glue database", "Give the name alone, in 1 to 255 of a-z, 0-9, _ and -."),
+]
 _Email = Annotated[
     str,
     matching(r"[\w.%+'=-]{1,64}@[\w-]+(\.[\w-]+)+", "an email address", 'Write each like "ops@example.com".'),
@@ -89,6 +93,7 @@ class Aws(Section):
     event_bus: _EventBus | None = None
     secret: SecretId | None = None
     kms_key: _KmsKey | None = None
+    glue_database: _GlueDatabase | None = None
     alert_emails: Annotated[tuple[_Email, ...], ONE_OR_MANY] = ()
     tags: Annotated[dict[str, str], AfterValidator(_tags)] = Field(default_factory=dict)
     python: Annotated[

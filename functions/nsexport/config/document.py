@@ -6,11 +6,12 @@ from collections.abc import Iterable, Iterator
 from nsexport.config.faults import Fault
 from nsexport.config.root import Config
 from nsexport.config.tables import SECTIONS, Table, TableReader
+from nsexport.model.catalog import table_names
 from nsexport.model.errors import UsageError
 
 _ENVIRONMENT_NAME = re.compile(r"[A-Za-z0-9-]{1,20}")
 # An environment must not reach the resources of the base by default.
-_NOT_INHERITED = ("stack_name", "bucket", "event_bus", "secret")
+_NOT_INHERITED = ("stack_name", "bucket", "event_bus", "secret", "glue_database")
 
 
 def parse_config(document: Table, environment: str | None = None) -> Config:
@@ -49,6 +50,17 @@ def _collisions(configs: Iterable[Config]) -> Iterator[Fault]:
                 f"would share s3://{bucket}/{prefix} with the stack {twin.stack_name}, and each would delete the "
                 "other's work files. Give it an `aws.prefix` of its own.",
             )
+        yield from _table_collisions(config)
+
+
+def _table_collisions(config: Config) -> Iterator[Fault]:
+    owners: dict[str, str] = {}
+    for section, feeds in (("exports", config.exports), ("listeners", config.listeners)):
+        for name in (name for name, feed in feeds.items() if config.aws.glue_database and "files" in feed.to):
+            for table in table_names(name):
+                if (twin := owners.setdefault(table, name)) != name:
+                    yield Fault((section, name), f"would share the Glue table {table} with {twin}. Rename one of them.")
+                    break
 
 
 def _inherited(document: Table, overrides: Table) -> Table:

@@ -7,7 +7,7 @@ from nsexport.handlers.log import logger
 from nsexport.handlers.observability import counting_runs, emit
 from nsexport.operations.health import health
 from nsexport.operations.sweep import sweep
-from nsexport.wiring.aws import on_lambda
+from nsexport.wiring.aws import lambda_cataloguer, on_lambda
 
 
 @logger.inject_lambda_context
@@ -29,13 +29,20 @@ def _report(runtime: Runtime) -> None:
             logger.warning(message, export=state.name, run=state.run and state.run.id)
     for name in found.silent:
         logger.warning("A listener is silent", listener=name)
-    # Each metric is billed, so a stack without listeners has none for them.
-    of_listeners = {"SilentListeners": len(found.silent)} if runtime.config.listeners else {}
+    for name in found.unverified:
+        logger.warning("An export failed its verification", export=name)
+    # Each metric is billed, so a stack has none for what it does not use.
+    optional = {"SilentListeners": len(found.silent)} if runtime.config.listeners else {}
+    if any(export.verify_schedule for export in runtime.config.exports.values()):
+        optional["FailedVerifications"] = len(found.unverified)
     emit(
         runtime,
         FailedExports=len(found.failed),
         OverdueExports=len(found.overdue),
         LoginsPaused=int(found.logins_paused),
         ActiveRuns=found.active_runs,
-        **of_listeners,
+        **optional,
     )
+    # Last, so that a Glue that hangs delays no other metric.
+    if cataloguer := lambda_cataloguer():
+        emit(runtime, StaleGlueTables=cataloguer.catch_up())

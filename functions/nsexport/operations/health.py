@@ -5,6 +5,7 @@ from nsexport.engine.logins import pause_in_force
 from nsexport.engine.overdue import overdue_since
 from nsexport.engine.runtime import Runtime
 from nsexport.engine.state import ExportState
+from nsexport.engine.verdicts import verdict_on
 from nsexport.operations.hearing import hearing
 
 
@@ -14,6 +15,8 @@ class Health:
     failed: list[ExportState]
     overdue: list[ExportState]
     silent: list[str]
+    # Of those with a `verify_schedule`: the latest comparison failed, or found differences.
+    unverified: list[str]
     active_runs: int
     logins_paused: bool
 
@@ -30,6 +33,11 @@ def health(runtime: Runtime) -> Health:
             name
             for name, listener in runtime.config.listeners.items()
             if listener.expect_every and hearing(runtime, listener).silent_since
+        ],
+        unverified=[
+            name
+            for name, export in runtime.config.exports.items()
+            if export.verify_schedule and verdict_on(runtime, name).is_bad(now)
         ],
         active_runs=sum(1 for state in stored.values() if state.run and state.run.is_active),
         logins_paused=pause_in_force(runtime) is not None,

@@ -7,6 +7,7 @@ from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 from nsexport.config import Config, Export, Feed
+from nsexport.destinations.catalog import CataloguedFiles, Cataloguer
 from nsexport.destinations.checkboxes import RecordApiCheckboxes
 from nsexport.destinations.events import Events
 from nsexport.destinations.files import Files
@@ -95,6 +96,7 @@ def assemble(
     connection: Connection,
     read_loader_secret: Callable[[str, str], str],
     surroundings: Surroundings,
+    cataloguer: Cataloguer | None = None,
 ) -> Runtime:
     def inbox_of(name: str) -> Inbox:
         return Inbox(table, blobs, surroundings.new_id, name)
@@ -113,6 +115,7 @@ def assemble(
             )
         return _netsuite_source(connection.client(), export, config.netsuite.concurrency, surroundings)
 
+    files = Files(blobs, surroundings.new_executor)
     return Runtime(
         config=config,
         table=table,
@@ -126,7 +129,7 @@ def assemble(
         source_for=source_for,
         detail_builder_for=detail_builder_for,
         destinations={
-            "files": Files(blobs, surroundings.new_executor),
+            "files": CataloguedFiles(files, cataloguer) if cataloguer else files,
             "events": Events(blobs, bus),
             "inbox": InboxClearing(inbox_of, surroundings.clock, surroundings.new_executor),
         },

@@ -1,4 +1,4 @@
-"""DynamoDB, SQS, S3, EventBridge and Secrets Manager."""
+"""DynamoDB, SQS, S3, EventBridge, Secrets Manager and Glue."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,11 +12,14 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 from nsexport.backends.aws.blobs import S3Blobs
 from nsexport.backends.aws.bus import EventBridgeBus
 from nsexport.backends.aws.clients import client
+from nsexport.backends.aws.glue import GlueCatalog
 from nsexport.backends.aws.process import LambdaProcess
 from nsexport.backends.aws.queue import SqsQueue
 from nsexport.backends.aws.secret import StoredSecret
 from nsexport.backends.aws.table import DynamoTable
 from nsexport.config import Config, load_config
+from nsexport.destinations.catalog import Cataloguer
+from nsexport.engine.feeds import feeds_of
 from nsexport.engine.runtime import Runtime
 from nsexport.model.ports import Blobs, Bus, Process, Queue, Table
 from nsexport.wiring.assemble import Connection, Surroundings, assemble
@@ -46,6 +49,7 @@ class AwsBackends:
     surroundings: Surroundings
     read_loader_secret: Callable[[str, str], str]
     forget_secret: Callable[[], None] = lambda: None
+    cataloguer: Cataloguer | None = None
 
     def runtime(self, process: Process) -> Runtime:
         return assemble(
@@ -59,6 +63,7 @@ class AwsBackends:
             connection=self.connection,
             read_loader_secret=self.read_loader_secret,
             surroundings=self.surroundings,
+            cataloguer=self.cataloguer,
         )
 
 
@@ -66,18 +71,26 @@ def connect(config: Config, resources: Resources) -> AwsBackends:
     surroundings = Surroundings()
     secret = StoredSecret(client("secretsmanager"), resources.secret)
     sqs = client("sqs")
+    table = DynamoTable(client("dynamodb"), resources.table)
+    blobs = S3Blobs(client("s3"), resources.bucket, resources.prefix)
+    cataloguer = None
+    if database := config.aws.glue_database:
+        catalog = GlueCatalog(client("glue"), database, config.stack_name, blobs.url)
+        with_files = {name for name, feed in feeds_of(config).items() if "files" in feed.to}
+        cataloguer = Cataloguer(catalog, with_files, table, surroundings.new_id)
     return AwsBackends(
         config=config,
-        table=DynamoTable(client("dynamodb"), resources.table),
+        table=table,
         queue=SqsQueue(sqs, resources.queue_url),
         # The last listener may have been removed while its run was under way.
         deliver_queue=SqsQueue(sqs, resources.deliver_queue_url or resources.queue_url),
-        blobs=S3Blobs(client("s3"), resources.bucket, resources.prefix),
+        blobs=blobs,
         bus=EventBridgeBus(client("events"), resources.event_bus),
         connection=Connection(config, surroundings.clock, secret.read, f"The secret {resources.secret}"),
         surroundings=surroundings,
         read_loader_secret=lambda _, secret_id: secret.read_other(secret_id),
         forget_secret=secret.forget,
+        cataloguer=cataloguer,
     )
 
 
@@ -101,6 +114,10 @@ def lambda_backends() -> AwsBackends:
     settings = _LambdaSettings()
     resources = Resources(**settings.model_dump(exclude={"config_file", "environment"}))
     return connect(load_config(settings.config_file, settings.environment), resources)
+
+
+def lambda_cataloguer() -> Cataloguer | None:
+    return lambda_backends().cataloguer
 
 
 def on_lambda(context: LambdaContext) -> Runtime:

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from mypy_boto3_cloudformation import CloudFormationClient
     from mypy_boto3_dynamodb import DynamoDBClient
     from mypy_boto3_events import EventBridgeClient
+    from mypy_boto3_glue import GlueClient
     from mypy_boto3_s3 import S3Client
     from mypy_boto3_secretsmanager import SecretsManagerClient
     from mypy_boto3_sqs import SQSClient
@@ -39,12 +40,14 @@ def client(service: Literal["dynamodb"]) -> DynamoDBClient: ...
 @overload
 def client(service: Literal["events"]) -> EventBridgeClient: ...
 @overload
+def client(service: Literal["glue"]) -> GlueClient: ...
+@overload
 def client(service: Literal["s3"]) -> S3Client: ...
 @overload
 def client(service: Literal["secretsmanager"]) -> SecretsManagerClient: ...
 @overload
 def client(service: Literal["sqs"]) -> SQSClient: ...
-def client(service: Literal["cloudformation", "dynamodb", "events", "s3", "secretsmanager", "sqs"]) -> Any:
+def client(service: Literal["cloudformation", "dynamodb", "events", "glue", "s3", "secretsmanager", "sqs"]) -> Any:
     """Threads may share a client, but not create clients at the same time."""
     # The CDK and the AWS CLI put AWS_REGION first, and botocore does not read it.
     region = os.environ.get("AWS_REGION") or Session().get_config_variable("region")

@@ -1,0 +1,25 @@
+"""A catalog tells a query engine where an export's files are, and what they hold."""
+
+from typing import Protocol
+
+from pydantic import BaseModel
+
+from nsexport.model.columns import Column
+
+
+class Layout(BaseModel):
+    """Of one or more runs, oldest first, so a name may come with more than one type."""
+
+    format: str
+    columns: list[Column]
+
+
+class Catalog(Protocol):
+    def describe(self, export: str, layout: Layout) -> None:
+        """Idempotent. Raises PassingError if the catalog does not answer, and NsexportError if it refuses."""
+
+
+def table_names(export: str) -> tuple[str, str]:
+    """Of its rows and of its manifests."""
+    name = export.lower().replace("-", "_")
+    return name, f"{name}_runs"
