@@ -46,6 +46,8 @@ def results(format):
         db.sql(f"CREATE OR REPLACE VIEW customers AS SELECT to_json(t) AS v FROM {rows} t")
         db.sql(f"CREATE OR REPLACE VIEW customers_runs AS SELECT to_json(t) AS v FROM {runs} t")
         [snowflake] = sqlglot.transpile(*queries_under("Snowflake"), read="snowflake", write="duckdb")
+        # Snowflake casts a variant's string to its bare text. DuckDB's -> keeps the quotes, and its ->> does not.
+        snowflake = snowflake.replace(" -> ", " ->> ")
         found["Snowflake"] = [picked_of(json.loads(v, parse_float=Decimal)) for (v,) in db.sql(snowflake).fetchall()]
     return {engine: sorted(essence(*row) for row in rows) for engine, rows in found.items()}
 
