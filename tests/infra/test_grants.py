@@ -160,6 +160,10 @@ def test_a_role_grants_all_that_its_handler_calls_and_nothing_else(existing, nee
         grants = [grant for grant in existing.grants(handler) if not grant.action.startswith(("logs:", "kms:"))]
         denied = [need for need in needed[handler] if not any(covers(grant, *need) for grant in grants)]
         unused = {grant.action for grant in grants if not any(covers(grant, *need) for need in needed[handler])}
+        # Glue's actions share one statement, so its actions and its resources are each compared as a set.
+        glue = [need for need in needed[handler] if need[0].startswith("glue:")]
+        assert set(existing.granted(handler, "glue:.*")) == {resource for _, resource in glue}
+        unused -= {action for action, _ in glue}
         assert (handler, denied, unused) == (handler, [], IMPLICIT[handler])
 
 
