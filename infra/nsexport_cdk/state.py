@@ -31,6 +31,10 @@ class State(Construct):
         allow(grantee, ["dynamodb:GetItem", "dynamodb:Query", "dynamodb:PutItem"], [self.table.table_arn])
         self._encryption.grant_through("dynamodb", grantee, "kms:Decrypt")
 
+    def grant_get_and_put(self, grantee: iam.IGrantable) -> None:
+        allow(grantee, ["dynamodb:GetItem"], [self.table.table_arn])
+        self.grant_put(grantee)
+
     def grant_put(self, grantee: iam.IGrantable) -> None:
         allow(grantee, ["dynamodb:PutItem"], [self.table.table_arn])
         self._encryption.grant_through("dynamodb", grantee, "kms:Decrypt")

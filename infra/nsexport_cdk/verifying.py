@@ -19,7 +19,7 @@ def verify_function(functions: Functions, state: State, files: Files, credential
     )
     # A second try would ask NetSuite everything again, and could meet the next trigger.
     function.configure_async_invoke(retry_attempts=0)
-    state.grant_read_and_put(function)
+    state.grant_get_and_put(function)
     files.grant_read(function)
     credentials.grant_read(function)
     return function
