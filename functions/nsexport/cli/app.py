@@ -12,8 +12,11 @@ from nsexport.cli.cat import cat
 from nsexport.cli.check import check
 from nsexport.cli.credentials import credentials
 from nsexport.cli.demo import demo
+from nsexport.cli.errors import errors
+from nsexport.cli.init import init
 from nsexport.cli.listen import listen
 from nsexport.cli.preview import preview
+from nsexport.cli.resolve import resolve
 from nsexport.cli.retry import retry
 from nsexport.cli.run import run
 from nsexport.cli.simulate import simulate
@@ -22,6 +25,7 @@ from nsexport.cli.suitescript import suitescript
 from nsexport.cli.terminal import tell
 from nsexport.cli.verify import verify
 from nsexport.cli.watching import INTERRUPTED
+from nsexport.cli.watermark import watermark
 from nsexport.model.errors import NsexportError, UsageError
 from nsexport.usercode.guest import abandoned
 
@@ -55,14 +59,18 @@ def _without_tracebacks(command: Callable[..., None]) -> Callable[..., None]:
 
 for _command in (
     demo,
+    init,
     run,
     preview,
     cat,
     check,
     status,
     verify,
+    errors,
     retry,
+    resolve,
     cancel,
+    watermark,
     listen,
     suitescript,
     credentials,

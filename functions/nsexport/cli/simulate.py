@@ -9,11 +9,12 @@ from typer import Option
 from nsexport.cli.options import DEFAULT_CONFIG, ConfigFile, Environment
 from nsexport.cli.terminal import show, tell
 from nsexport.config import load_config
+from nsexport.starter.project import EXAMPLE_ACCOUNT, SIMULATOR_PORT
 from nsexport.wiring.local import CREDENTIALS_VARIABLE
 
 
 def simulate(
-    port: Annotated[int, Option(min=0, max=65535, help="On 127.0.0.1; 0 picks a free one.")] = 8400,
+    port: Annotated[int, Option(min=0, max=65535, help="On 127.0.0.1; 0 picks a free one.")] = SIMULATOR_PORT,
     customers: Annotated[int, Option(min=1, max=1_000_000, help="How many customers to make up.")] = 2000,
     transactions: Annotated[int, Option(min=0, max=1_000_000, help="How many transactions to make up.")] = 5000,
     latency: Annotated[float, Option(min=0, max=60, help="Seconds that each request takes.")] = 0.0,
@@ -27,11 +28,15 @@ def simulate(
     from nsexport.simulator import Simulator
 
     has_config = config.exists() or config != DEFAULT_CONFIG or env is not None
-    account = load_config(config, env).netsuite.account if has_config else "1234567"
+    netsuite = load_config(config, env).netsuite if has_config else None
+    account = netsuite.account if netsuite else EXAMPLE_ACCOUNT
     simulator = Simulator(account=account, latency=latency)
     simulator.data.seed(customers=customers, transactions=transactions)
     with simulator.serve(port) as base_url, suppress(KeyboardInterrupt):
-        tell(f'Put this in the configuration file:\n\n[netsuite]\naccount = "{account}"\nbase_url = "{base_url}"\n')
+        if netsuite and netsuite.base_url == base_url:
+            tell(f"Serving account {account} at {base_url}, where {config} points.\n")
+        else:
+            tell(f'Put this in the configuration file:\n\n[netsuite]\naccount = "{account}"\nbase_url = "{base_url}"\n')
         tell("Run this where you run nsexport. Ctrl-C stops the simulator.\n")
         show(f"export {CREDENTIALS_VARIABLE}={shlex.quote(orjson.dumps(simulator.credentials('tba')).decode())}")
         threading.Event().wait()

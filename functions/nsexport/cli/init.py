@@ -1,0 +1,67 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from nsexport.cli.options import DEFAULT_CONFIG, ConfigFile, Environment
+from nsexport.cli.terminal import show, tell
+from nsexport.model.clock import SystemClock
+from nsexport.model.errors import UsageError
+from nsexport.starter.files import NewFile
+from nsexport.starter.logins import oauth_files, simulator_file
+from nsexport.starter.origin import installed_from
+from nsexport.starter.project import EXAMPLE_ACCOUNT, Project
+from nsexport.starter.steps import netsuite_steps, next_commands
+
+
+def init(
+    folder: Annotated[Path, Argument(metavar="[DIR]", help="The project's folder; --config starts there.")] = Path(),
+    account: Annotated[
+        str | None, Option("--account", metavar="ID", help="The NetSuite account; with --env, that environment's.")
+    ] = None,
+    simulator: Annotated[
+        bool, Option("--simulator", help="Point at `nsexport simulate`, and write its credentials.")
+    ] = False,
+    oauth: Annotated[
+        bool, Option("--oauth", help="Make a key and a certificate for OAuth 2.0, and show the steps in NetSuite.")
+    ] = False,
+    config: ConfigFile = DEFAULT_CONFIG,
+    env: Environment = None,
+) -> None:
+    """Write a project that is ready to deploy. A file that exists is kept as it is.
+
+    Example: nsexport init --account 1234567 --oauth
+    """
+    if simulator and oauth:
+        raise UsageError("--simulator brings its own credentials, and --oauth is for a real account. Choose one.")
+    project = Project(folder, config, env, account, simulator)
+    origin = installed_from()
+    files = project.files(origin)
+    steps = ""
+    credentials = "credentials.json"
+    if simulator:
+        files.append(simulator_file(folder))
+        credentials = files[-1].path.name
+    elif oauth:
+        login, expires = oauth_files(folder, env, SystemClock().now())
+        files += login
+        credentials, steps = login.credentials.path.name, netsuite_steps(login, expires)
+    elif not (folder / credentials).exists():
+        steps = f"\nRun this again with --oauth for a certificate, {credentials} and the steps to take in NetSuite."
+
+    written = {file.path for file in files if _create(file)}
+    if project.config_path in written and account is None and not simulator:
+        tell(f"{EXAMPLE_ACCOUNT} is an example. Put your own account id in {project.config_path}.", "yellow")
+    if folder / "requirements.txt" in written and origin is None:
+        tell("Where nsexport was installed from is not known. Name it in requirements.txt, as shown there.", "yellow")
+    if missing := project.missing_ignores():
+        tell(f"Add to .gitignore, to keep secrets and records out of git: {' '.join(missing)}", "yellow")
+    if steps:
+        show(steps)
+    show(next_commands(project, credentials))
+
+
+def _create(file: NewFile) -> bool:
+    created = file.create()
+    tell(f"Wrote {file.path}" if created else f"Kept {file.path}, which exists")
+    return created

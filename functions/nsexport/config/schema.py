@@ -1,0 +1,119 @@
+"""The JSON Schema of the file as people write it, for editors. It gives keys and shapes; the models judge values."""
+
+import json
+from datetime import timedelta
+from typing import Any
+
+from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
+from pydantic_core import core_schema
+
+from nsexport.config.aws import Aws
+from nsexport.config.export import Export
+from nsexport.config.feed import Feed
+from nsexport.config.jobs import Jobs
+from nsexport.config.listener import Listener
+from nsexport.config.meanings import MEANINGS, TABLE_MEANINGS
+from nsexport.config.netsuite import NetSuite
+from nsexport.config.section import ANY_CASE, ONE_OR_MANY, Section
+from nsexport.config.tables import keys_of
+
+SCHEMA_FILE = "nsexport.schema.json"
+
+_DURATION = r"^\s*([0-9]+(\.[0-9]+)? *[smhdwSHDW]\s*)+$"
+_SECONDS_OF_UNIT = {"d": 86_400, "h": 3600, "m": 60, "s": 1}
+_TEXT_OR_NUMBER = ("account", "saved_search")
+_SOURCES = ("record", "query", "saved_search", "loader")
+
+
+class _AsWritten(GenerateJsonSchema):
+    def function_before_schema(self, schema: core_schema.BeforeValidatorFunctionSchema) -> JsonSchemaValue:
+        parsed = super().function_before_schema(schema)
+        if schema["function"]["function"] is ONE_OR_MANY.func:
+            return {"anyOf": [parsed["items"], parsed]}
+        if schema["function"]["function"] is ANY_CASE.func:
+            # Editors complete from the enum. A schema's pattern has no flag for letter case.
+            words = ("".join(f"[{c}{c.upper()}]" if c.isalpha() else c for c in word) for word in parsed["enum"])
+            return {"type": "string", "anyOf": [{"enum": parsed["enum"]}, {"pattern": rf"^\s*({'|'.join(words)})\s*$"}]}
+        return parsed
+
+    def nullable_schema(self, schema: core_schema.NullableSchema) -> JsonSchemaValue:
+        """TOML has no null."""
+        return self.generate_inner(schema["schema"])
+
+    def timedelta_schema(self, schema: core_schema.TimedeltaSchema) -> JsonSchemaValue:
+        return {"type": "string", "pattern": _DURATION}
+
+    def encode_default(self, dft: Any) -> Any:
+        if not isinstance(dft, timedelta):
+            return super().encode_default(dft)
+        seconds = int(dft.total_seconds())
+        return next(f"{seconds // size}{unit}" for unit, size in _SECONDS_OF_UNIT.items() if seconds % size == 0)
+
+    def field_title_should_be_set(self, schema: object) -> bool:
+        return False
+
+
+def schema_text() -> str:
+    """In draft 7, the latest that the common TOML editors share."""
+    # An environment's tables only override, so nothing in them is required.
+    overrides = {
+        "netsuite": _reference(NetSuite),
+        "aws": _reference(Aws),
+        "jobs": _reference(Jobs),
+        "exports": _by_name(_reference(Export)),
+        "listeners": _by_name(_reference(Listener)),
+    }
+    whole = overrides | {
+        "netsuite": _reference(NetSuite, _required(NetSuite)),
+        "exports": _by_name(_reference(Export, {"oneOf": [{"required": [key]} for key in _SOURCES]})),
+        "listeners": _by_name(_reference(Listener, _required(Listener))),
+        "environments": _by_name(_table(overrides, TABLE_MEANINGS)),
+    }
+    schema = {
+        "$schema": "http://json-schema.org/draft-07/schema#",
+        "title": "nsexport.toml",
+        **_table(whole, TABLE_MEANINGS),
+        "required": ["netsuite"],
+        "definitions": {model.__name__: _definition(model) for model in (NetSuite, Aws, Jobs, Export, Listener)},
+    }
+    return json.dumps(schema, indent=2) + "\n"
+
+
+def _definition(model: type[Section]) -> JsonSchemaValue:
+    if not issubclass(model, Feed):
+        return _table(_properties(model), MEANINGS[model])
+    # In a feed, a job key's default is whatever [jobs] says.
+    jobs = {key: _without_default(shape) for key, shape in _properties(Jobs).items()}
+    shapes = _properties(model) | jobs
+    return _table({key: shapes[key] for key in keys_of(model)}, MEANINGS[Jobs] | MEANINGS[Feed] | MEANINGS[model])
+
+
+def _properties(model: type[Section]) -> JsonSchemaValue:
+    shapes = model.model_json_schema(schema_generator=_AsWritten)["properties"]
+    return {
+        key: (_without_default(shape) if shape.get("default") is None else shape)
+        | ({"type": ["string", "integer"]} if key in _TEXT_OR_NUMBER else {})
+        for key, shape in shapes.items()
+    }
+
+
+def _without_default(shape: JsonSchemaValue) -> JsonSchemaValue:
+    return {word: value for word, value in shape.items() if word != "default"}
+
+
+def _table(shapes: JsonSchemaValue, meanings: dict[str, str]) -> JsonSchemaValue:
+    properties = {key: {"description": meanings[key], **shape} for key, shape in shapes.items()}
+    return {"type": "object", "additionalProperties": False, "properties": properties}
+
+
+def _by_name(shape: JsonSchemaValue) -> JsonSchemaValue:
+    return {"type": "object", "additionalProperties": shape}
+
+
+def _reference(model: type[Section], *rules: JsonSchemaValue) -> JsonSchemaValue:
+    # Draft 7 ignores whatever stands beside a $ref.
+    return {"allOf": [{"$ref": f"#/definitions/{model.__name__}"}, *rules]}
+
+
+def _required(model: type[Section]) -> JsonSchemaValue:
+    return {"required": [key for key, field in model.model_fields.items() if field.is_required() and key != "name"]}

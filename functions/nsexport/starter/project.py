@@ -1,0 +1,87 @@
+"""The files of a project that deploys as it stands."""
+
+import json
+from dataclasses import dataclass
+from importlib import resources
+from pathlib import Path
+from string import Template
+
+from nsexport.config import load_config, parse_config
+from nsexport.config.schema import SCHEMA_FILE, schema_text
+from nsexport.model.errors import UsageError
+from nsexport.starter.files import NewFile
+from nsexport.starter.origin import requirements_text
+
+EXAMPLE_ACCOUNT = "1234567"
+SIMULATOR_PORT = 8400
+_SIMULATOR_LINE = f'base_url = "http://127.0.0.1:{SIMULATOR_PORT}"  # the simulator; remove it for a real account\n'
+
+
+@dataclass(frozen=True)
+class Project:
+    folder: Path
+    # From `folder`.
+    config: Path
+    # `account` and `simulated` describe this environment, if there is one.
+    environment: str | None
+    account: str | None
+    simulated: bool
+
+    @property
+    def config_path(self) -> Path:
+        return self.folder / self.config
+
+    def files(self, origin: str | None) -> list[NewFile]:
+        """Raises for an option that is wrong, or that an existing configuration contradicts."""
+        account = self._checked_account()
+        cdk: dict[str, object] = {"app": "python -m nsexport_cdk"}
+        if self.config != Path("nsexport.toml"):
+            cdk["context"] = {"config": self.config.as_posix()}
+        others = [
+            NewFile(self.folder / ".gitignore", _template("gitignore")),
+            NewFile(self.config_path.parent / SCHEMA_FILE, schema_text()),
+            NewFile(self.folder / "cdk.json", json.dumps(cdk, indent=2) + "\n"),
+            NewFile(self.folder / "package.json", _template("package.json")),
+            NewFile(self.folder / "requirements.txt", requirements_text(origin)),
+        ]
+        if self.config.suffix.lower() != ".toml":
+            raise UsageError(f"--config {self.config} is not a TOML file. Give a name such as nsexport.toml.")
+        if self.config_path.exists():
+            self._check_agrees(account)
+        return [NewFile(self.config_path, self._config_text(account)), *others]
+
+    def missing_ignores(self) -> list[str]:
+        """Lines of our .gitignore that the project's own lacks."""
+        path = self.folder / ".gitignore"
+        present = path.read_text(encoding="utf-8-sig", errors="replace").split() if path.is_file() else []
+        wanted = (line for line in _template("gitignore").splitlines() if line and not line.startswith("#"))
+        return [line for line in wanted if line not in present]
+
+    def _checked_account(self) -> str:
+        account = EXAMPLE_ACCOUNT if self.account is None else self.account
+        environments: dict[str, object] = {} if self.environment is None else {self.environment: {}}
+        return parse_config({"netsuite": {"account": account}, "environments": environments}).netsuite.account
+
+    def _check_agrees(self, account: str) -> None:
+        netsuite = load_config(self.config_path, self.environment).netsuite
+        kept = f"{self.config_path} exists, and init changes no file."
+        if self.account is not None and netsuite.account != account:
+            raise UsageError(f"{kept} It names the account {netsuite.account}. Edit it, or name another folder.")
+        if self.simulated and not netsuite.is_simulated:
+            raise UsageError(f"{kept} It does not point at the simulator. Name another folder.")
+
+    def _config_text(self, account: str) -> str:
+        base_url = _SIMULATOR_LINE if self.simulated else ""
+        environment = ""
+        if name := self.environment:
+            environment = f"\n[environments.{name}]  # --env {name}, or cdk -c env={name}\n"
+            environment += f'netsuite.account = "{account}"\n'
+            environment += base_url and f"netsuite.{base_url}"
+            # A sandbox's id is its production account's, with a suffix.
+            account, base_url = account.partition("_")[0], ""
+        template = Template(_template("nsexport.toml"))
+        return template.substitute(schema=SCHEMA_FILE, account=account, base_url=base_url, environment=environment)
+
+
+def _template(name: str) -> str:
+    return resources.files("nsexport.starter").joinpath("templates", name).read_text(encoding="utf-8")
