@@ -1,11 +1,13 @@
 import re
 import tomllib
 from pathlib import Path
+from textwrap import dedent
 
 import pytest
 
 from nsexport.config import Aws, Export, Jobs, Listener, NetSuite, load_config, parse_config
 from nsexport.model.errors import UsageError
+from tests.support.schema import schema_faults
 
 ROOT = Path(__file__).parents[2]
 REFERENCE = (ROOT / "docs/configuration.md").read_text(encoding="utf-8")
@@ -32,10 +34,25 @@ def test_reference_gives_every_key_with_its_default(heading, model, required):
     assert all(model.model_fields[key].default is None for key in defaults.keys() - written.keys() - required.keys())
 
 
-@pytest.mark.parametrize("sample", re.findall(r"```toml\n(.*?)```", REFERENCE, re.DOTALL))
-def test_samples_in_the_reference_are_valid(sample):
-    config = parse_config(tomllib.loads(sample))
-    assert config.exports or config.listeners
+def samples():
+    for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md")), *sorted(ROOT.glob("examples/*/*.md"))]:
+        blocks = re.findall(r"```toml\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
+        for number, block in enumerate(blocks, 1):
+            yield pytest.param(dedent(block), id=f"{page.relative_to(ROOT)}-{number}")
+    for file in [ROOT / "nsexport.toml", *sorted(ROOT.glob("examples/*/*.toml"))]:
+        yield pytest.param(file.read_text(encoding="utf-8"), id=str(file.relative_to(ROOT)))
+
+
+@pytest.mark.parametrize("sample", list(samples()))
+def test_every_sample_is_valid_by_the_models_and_by_the_schema(sample):
+    document = tomllib.loads(sample)
+    if not re.search(r"^\[", sample, re.MULTILINE):
+        # Keys under no heading are an export's.
+        source = {} if document.keys() & {"query", "saved_search", "loader"} else {"record": "customer"}
+        document = {"exports": {"sample": source | document}}
+    document.setdefault("netsuite", {"account": 1})
+    parse_config(document)
+    assert schema_faults(document) == []
 
 
 def test_messages_in_the_reference_are_real():

@@ -1,13 +1,19 @@
 """The package as a user gets it: built, installed in a new environment, and run outside the checkout."""
 
 import json
+import re
+import shlex
 import shutil
+import subprocess
 import sys
+import tomllib
+from contextlib import contextmanager
 
 import pytest
 from uv import find_uv_bin
 
 from tests.deploy.commands import CHECKOUT, QUIET_CDK, output_of
+from tests.support.schema import schema_faults
 
 pytestmark = pytest.mark.xdist_group("install")
 
@@ -28,6 +34,27 @@ def git_url(source):
     for arguments in (["init"], ["add", "."], [*author, "commit", "--message=Copy"]):
         output_of("git", *arguments, cwd=source, env=settings)
     return f"git+{source.as_uri()}"
+
+
+def first_export_commands():
+    section = (CHECKOUT / "README.md").read_text(encoding="utf-8").split("## A first export\n")[1].split("\n## ")[0]
+    [commands] = re.findall(r"```sh\n(.*?)```", section, re.DOTALL)
+    [cat] = re.findall(r"`(\S+ cat .*?)`", section)
+    return commands.splitlines(), cat
+
+
+@contextmanager
+def simulating(command, project):
+    """On a free port, since the default one may be taken."""
+    words = [*shlex.split(command, comments=True), "--port", "0"]
+    with subprocess.Popen(words, cwd=project, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as server:
+        try:
+            url = next(line for line in server.stderr if line.startswith("base_url")).split('"')[1]
+            config = project / "nsexport.toml"
+            config.write_text(config.read_text().replace("http://127.0.0.1:8400", url))
+            yield
+        finally:
+            server.kill()
 
 
 @pytest.fixture
@@ -52,31 +79,43 @@ def test_a_git_url_installs_the_same_files_as_the_wheel(source, tmp_path):
     assert installed(git_url) == installed(wheel) != {}
 
 
-def test_an_installed_package_runs_the_demo_and_synthesizes(source, tmp_path):
+def test_an_installed_package_follows_the_readme_runs_the_demo_and_synthesizes(source, tmp_path):
+    (make_venv, pip_install, init, simulate, run), cat = first_export_commands()
+    # uv stands in for these two, as it is faster and takes the pins.
+    assert (make_venv, pip_install) == ("python3 -m venv .venv", ".venv/bin/pip install /path/to/nsexport")
     url = wheel(source)
     project = tmp_path / "my project"
     project.mkdir()
     programs = project / ".venv/bin"
     output_of(find_uv_bin(), "venv", f"--python={sys.executable}", ".venv", cwd=project)
 
-    def install(name):
+    def install(*wanted):
         pinned = (f"--constraints={PINS}", f"--build-constraints={PINS}")
-        output_of(find_uv_bin(), "pip", "install", "--python=.venv", *pinned, f"{name} @ {url}", cwd=project)
+        output_of(find_uv_bin(), "pip", "install", "--python=.venv", *pinned, *wanted, cwd=project)
 
-    install("nsexport")
+    install(f"nsexport @ {url}")
     assert not list(project.glob(".venv/lib/*/site-packages/aws_cdk"))
     assert "The files hold all 19,999 customers" in output_of(programs / "nsexport", "demo", cwd=project)
 
-    install("nsexport[cdk]")
+    output_of("bash", "-c", init, cwd=project)
+    assert schema_faults(tomllib.loads((project / "nsexport.toml").read_text())) == []
+    with simulating(simulate, project):
+        output_of("bash", "-c", run, cwd=project)
+    rows = output_of("bash", "-c", cat, cwd=project).splitlines()
+    assert len({json.loads(row)["_key"] for row in rows}) == len(rows) == 2000
+
+    install("--requirements=requirements.txt")
     shutil.rmtree(source)
-    shutil.copy(CHECKOUT / "nsexport.toml", project)
-    output_of(programs / "python", "-m", "nsexport_cdk", cwd=project, env=QUIET_CDK | {"CDK_OUTDIR": "cdk.out"})
+    python, *arguments = shlex.split(json.loads((project / "cdk.json").read_text())["app"])
+    output_of(programs / python, *arguments, cwd=project, env=QUIET_CDK | {"CDK_OUTDIR": "cdk.out"})
 
     resources = json.loads((project / "cdk.out/nsexport.template.json").read_text())["Resources"].values()
     functions = [resource["Properties"] for resource in resources if resource["Type"] == "AWS::Lambda::Function"]
     [archive] = {function["Code"]["S3Key"] for function in functions}
     bundle = project / "cdk.out" / f"asset.{archive.removesuffix('.zip')}"
     assert (bundle / "user-files/nsexport.toml").read_bytes() == (project / "nsexport.toml").read_bytes()
+    assert [file.name for file in (bundle / "user-files").iterdir()] == ["nsexport.toml"]
+    assert not (bundle / "nsexport/starter").exists()
     assert list(bundle.glob("pydantic_core/*.cpython-313-aarch64-linux-gnu.so"))
     for function in functions:
         assert (bundle / f"{function['Handler'].removesuffix('.handler').replace('.', '/')}.py").is_file()

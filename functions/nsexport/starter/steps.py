@@ -1,6 +1,8 @@
 """What to do after `init`. Paths start at the project's folder."""
 
 import shlex
+import shutil
+import sysconfig
 from datetime import datetime
 from pathlib import Path
 
@@ -30,7 +32,7 @@ def next_commands(project: Project, credentials: str) -> str:
     options += ["--env", project.environment] if project.environment else []
 
     def nsexport(*arguments: str) -> str:
-        return shlex.join(["nsexport", *arguments, *options])
+        return shlex.join([_program(), *arguments, *options])
 
     run = f'NSEXPORT_CREDENTIALS="$(cat {credentials})" {nsexport("run", "customers", "--local", "out")}'
     place = "" if project.folder.resolve() == Path.cwd() else f", in {project.folder}"
@@ -46,3 +48,9 @@ Or deploy to AWS:
   npx cdk bootstrap{context}  # once for each account and region
   npx cdk deploy{context}
   {nsexport("credentials", "--file", credentials)}"""
+
+
+def _program() -> str:
+    """A virtual environment that is not active has its commands off the PATH."""
+    installed = shutil.which("nsexport", path=sysconfig.get_path("scripts"))
+    return installed if installed and installed != shutil.which("nsexport") else "nsexport"
