@@ -203,3 +203,30 @@ def test_events_wait_for_a_missing_bus_and_point_to_large_data_in_the_bucket(pro
 
     result = project.cli("cat", "customers", "--events")
     assert (result.exit_code, "--events needs --local" in result.stderr) == (2, True)
+
+
+def test_retry_queues_an_exports_dead_letters_again_and_leaves_the_others(project, stack):
+    sqs = client("sqs")
+    url = stack.outputs["NsexportDeadLetterQueueUrl"] = sqs.create_queue(QueueName="dead")["QueueUrl"]
+    for name in ("customers", "another"):
+        sqs.send_message(QueueUrl=url, MessageBody=json.dumps({"export": name, "run": "gone", "job": "1-plan"}))
+    project.run("customers")
+    assert project.report("errors")["dead_letters"] == 2
+
+    assert project.report("retry", "customers")["dead_letters"] == 1
+    assert project.report("errors")["dead_letters"] == 1
+    assert "customers" in sqs.receive_message(QueueUrl=stack.outputs["NsexportQueueUrl"])["Messages"][0]["Body"]
+
+
+def test_verify_repair_backfill_and_watermark_work_on_a_stack(project, stack, sim):
+    project.run("customers", after=timedelta(hours=1))
+    sim.data.delete("customer", 3, trace=False)
+    assert project.cli("verify", "customers").exit_code == 3
+    assert [cause["kind"] for cause in project.report("errors")["causes"]] == ["verify"]
+    assert project.cli("resolve", "customers", "--yes").exit_code == 0
+    assert project.report("errors")["causes"] == []
+
+    assert project.report("verify", "customers", "--repair", "--yes")["extra"] == ["3"]
+    assert project.report("run", "customers", "--from", "2026-03-01")["rows"] == len(IDS) - 1
+    project.report("watermark", "customers", "--set", "2026-03-01", "--yes")
+    assert project.run("customers")["rows"] == len(IDS) - 1

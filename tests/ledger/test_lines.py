@@ -121,6 +121,44 @@ def test_worker_that_dies_in_a_poll_loses_and_repeats_no_line(project, sim):
     assert len(deleted) == len(set(deleted)) == 30 - len(sim.data.rows("transaction")) > 0
 
 
+@pytest.mark.usefixtures("orders")
+def test_full_load_on_request_sends_the_events_that_a_poll_would_have(project, sim):
+    sent = len(project.cat("lines", "--events"))
+    sim.data.delete("transactionline", 2)
+    sim.data.delete("transaction", 9000)
+    sim.data.update("transactionline", 3, netamount=Decimal(1), linelastmodifieddate=None)
+    sim.data.insert("transactionline", uniquekey=77, transaction=2, id=3)
+    sim.clock.advance(HOUR)
+    project.report("run", "lines", "--full")
+
+    events = sorted((event["change"], event["record_id"]) for event in project.cat("lines", "--events")[sent:])
+    assert events == [("created", "77"), ("deleted", "2"), ("deleted", "5"), ("updated", "3")]
+    sim.data.delete("transaction", 1)
+    assert changes(project) == [("delete", 1, 1)]
+
+
+@pytest.mark.usefixtures("orders")
+def test_what_a_backfill_finds_is_still_news_to_the_next_poll(project, sim):
+    then = sim.clock.now() - HOUR
+    sim.data.update("transactionline", 1, netamount=Decimal(1), linelastmodifieddate=then)
+    sim.data.delete("transactionline", 2)
+    project.report("run", "lines", "--from", "2026-03-01")
+    assert [row["uniquekey"] for row in project.cat("lines", "--current") if row["transaction"] == 1] == [1]
+
+    sim.data.update("transactionline", 1, netamount=Decimal("12.55"), linelastmodifieddate=then)
+    sim.data.update("transaction", 1, memo="saved")
+    assert changes(project) == [("upsert", 1, 1), ("delete", 1, 2)]
+
+
+def test_poll_fails_when_a_book_has_gone_from_sight(project, sim):
+    sim.ledger.seed(10)
+    project.configure(POSTINGS)
+    project.run("postings", after=HOUR)
+    sim.ledger.churn(7, 1)
+    sim.faults.hidden_books = {2}
+    assert "no longer sees the accounting book" in project.fail("postings")
+
+
 def test_start_date_takes_whole_transactions(project, sim):
     add_orders(sim, {1: 2, 2: 2})
     old = datetime(2020, 1, 1, tzinfo=UTC)

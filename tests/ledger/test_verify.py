@@ -141,6 +141,29 @@ def test_subsidiary_or_book_that_has_gone_from_sight_is_an_error_and_never_a_rep
     assert len(report["subsidiaries"]) + len(report["accounting_books"]) == 4
 
 
+def test_amounts_that_move_between_two_lines_of_a_transaction_are_found(project, sim):
+    sim.ledger.seed(5)
+    project.configure('[exports.postings]\nrecord = "transactionaccountingline"\nverify_sums = ["amount"]')
+    project.run("postings")
+    for row, change in zip(sim.data.rows("transactionaccountingline"), (500, -500), strict=False):
+        key = (row["transaction"], row["transactionline"], row["accountingbook"])
+        amount = row["amount"] + change
+        sim.data.update("transactionaccountingline", key, amount=amount, lastmodifieddate=row["lastmodifieddate"])
+    assert len(verify(project, name="postings")[3]) == 2
+
+    sim.faults.hidden_books = {2}
+    project.run("postings")
+    assert "no longer sees" in project.cli("verify", "postings").stderr
+
+
+def test_repair_whose_rows_are_rejected_is_no_success(project, sim):
+    add(sim, [1])
+    project.configure(DELTA + 'format = "parquet"\nmax_rejected = 5\ncolumn_types = { creditlimit = "decimal(4,2)" }')
+    project.run("customers")
+    add(sim, [2], creditlimit=Decimal(1000))
+    assert verify(project, "--repair") == (3, ["2"], [], [])
+
+
 def test_lines_are_verified_and_repaired(project, sim):
     sim.ledger.seed(200)
     tables = '[exports.postings]\nrecord = "transactionaccountingline"\nmode = "delta"\nverify_sums = ["amount"]'

@@ -29,6 +29,11 @@ class Deployment(Protocol):
     def sent_events(self, export: str) -> Iterator[Event]:
         """Raises where the bus keeps none."""
 
+    def count_dead_letters(self) -> int: ...
+
+    def take_dead_letters(self, is_wanted: Callable[[str], bool], *, send_again: bool) -> int:
+        """Returns how many were wanted."""
+
     def working_on(self, export: str) -> AbstractContextManager[Callable[[], None]]:
         """Keeps the export's run going for the length of the block, if what it yields is called now and then."""
 

@@ -20,5 +20,7 @@ NoWait = Annotated[bool, Option("--no-wait", help="Leave the run to the stack, a
 WriteBack = Annotated[
     bool, Option("--write-back", help='With --local: let the mode "once" tick its records in NetSuite.')
 ]
+OfRun = Annotated[str | None, Option("--run", metavar="ID", help="Only this run, and its problems.")]
+OfProblem = Annotated[str | None, Option("--problem", metavar="ID", help="Only this problem, as `errors` names it.")]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON document.")]
 Yes = Annotated[bool, Option("--yes", help="Do not ask first.")]

@@ -1,10 +1,38 @@
-from nsexport.cli.options import DEFAULT_CONFIG, AsJson, ConfigFile, Environment, Local, Name, NoWait, WriteBack
-from nsexport.cli.watching import see_through
-from nsexport.operations.start_run import retry_run
+from collections.abc import Callable
+
+import typer
+
+from nsexport.cli.deployment import Deployment, open_deployment
+from nsexport.cli.options import (
+    DEFAULT_CONFIG,
+    AsJson,
+    ConfigFile,
+    Environment,
+    Local,
+    Name,
+    NoWait,
+    OfProblem,
+    OfRun,
+    WriteBack,
+)
+from nsexport.cli.terminal import counted, show_json, tell
+from nsexport.cli.watching import check_may_leave, check_may_tick, conclude, leave, see_to_the_end
+from nsexport.config import Export
+from nsexport.engine.feeds import feed_named, table_of
+from nsexport.engine.state import Run
+from nsexport.engine.tasks import start_repair
+from nsexport.model.errors import NsexportError
+from nsexport.operations.deliver_saves import sweep_inbox
+from nsexport.operations.reports import RetryReport, report_run
+from nsexport.operations.retry_problems import Retrial, retry_problems
+from nsexport.operations.selection import is_message_of, select
+from nsexport.operations.start_run import ready_by_hand, retry_run, start_by_hand
 
 
 def retry(
     name: Name,
+    run: OfRun = None,
+    problem: OfProblem = None,
     config: ConfigFile = DEFAULT_CONFIG,
     env: Environment = None,
     local: Local = None,
@@ -12,8 +40,71 @@ def retry(
     as_json: AsJson = False,
     write_back: WriteBack = False,
 ) -> None:
-    """Carry a failed run on from its checkpoints, and wait for it.
+    """Carry a failed run on from its checkpoints, and try problems and dead letters again.
 
     Example: nsexport retry customers --local out
     """
-    see_through(retry_run, name, config, env, local, no_wait=no_wait, as_json=as_json, write_back=write_back)
+    check_may_leave(local, no_wait=no_wait)
+    with open_deployment(config, env, local) as deployment:
+        runtime = deployment.runtime
+        deployment.check_can_run(name)
+        feed = feed_named(runtime.config, name)
+        check_may_tick(feed, local, write_back=write_back)
+        selection, finish = select(runtime, name, run, problem), _finisher(deployment, no_wait=no_wait, as_json=as_json)
+        letters = deployment.take_dead_letters(is_message_of(name), send_again=True) if selection.is_everything else 0
+        if not (selection.unfinished or selection.problems or letters):
+            remedy = f" Start a run with `nsexport run {name}`." if isinstance(feed, Export) else ""
+            raise NsexportError(f"{table_of(feed)}: no run is failed or unfinished, and no problem is open.{remedy}")
+        last = finish(retry_run(runtime, name)) if selection.unfinished else None
+        # That run may have settled some, and those that it has just made would only come again.
+        chosen = [one for one in select(runtime, name, None, None).problems if one in selection.problems]
+        retrial = retry_problems(runtime, feed, chosen)
+        last = _run_for(deployment, name, retrial, finish) or last
+        latest = last or runtime.state_of(name).run
+    _tell_of(retrial, letters)
+    if as_json and latest:
+        counts = {"resent": retrial.resent, "outdated": retrial.outdated, "dead_letters": letters}
+        show_json(RetryReport(**dict(report_run(latest)), **counts, left_open=retrial.left))
+    elif last:
+        conclude(last, as_json=False)
+    if retrial.left:
+        raise typer.Exit(1)
+
+
+def _finisher(deployment: Deployment, *, no_wait: bool, as_json: bool) -> Callable[[Run], Run]:
+    def finish(run: Run) -> Run:
+        if no_wait:
+            leave(run, as_json=as_json)
+            raise typer.Exit
+        if (run := see_to_the_end(deployment, run)).status != "succeeded":
+            conclude(run, as_json=as_json)
+        return run
+
+    return finish
+
+
+def _run_for(deployment: Deployment, name: str, retrial: Retrial, finish: Callable[[Run], Run]) -> Run | None:
+    runtime, last = deployment.runtime, None
+    if retrial.requeued:
+        sweep_inbox(runtime, runtime.config.listener(name))
+        if started := runtime.state_of(name).run:
+            last = finish(started)
+    if retrial.repair.problems:
+        run, is_ours = start_repair(runtime, ready_by_hand(runtime, name), retrial.repair)
+        if not is_ours:
+            # It could publish a newer version of a row than the one that was stored.
+            raise NsexportError(f"exports.{name}: run {run.id} is unfinished. Retry the problems when it has ended.")
+        last = finish(run)
+    return finish(start_by_hand(runtime, name)) if retrial.needs_plain_run else last
+
+
+def _tell_of(retrial: Retrial, letters: int) -> None:
+    for count, noun, what in (
+        (letters, "dead letter", "Queued again"),
+        (retrial.resent, "event", "Sent again"),
+        (retrial.outdated, "row", "Dismissed, as a newer version has come"),
+    ):
+        if count:
+            tell(f"{what}: {counted(count, noun)}.")
+    for id_, why in retrial.left.items():
+        tell(f"Problem {id_} stays open. {why}", "red")

@@ -3,8 +3,9 @@ from typing import Annotated
 from typer import Option
 
 from nsexport.cli.backfill import backfill
+from nsexport.cli.deployment import open_deployment
 from nsexport.cli.options import DEFAULT_CONFIG, AsJson, ConfigFile, Environment, Local, Name, NoWait, WriteBack
-from nsexport.cli.watching import see_through
+from nsexport.cli.watching import check_may_leave, check_may_tick, conclude, leave, see_to_the_end
 from nsexport.model.errors import UsageError
 from nsexport.operations.start_run import start_by_hand, start_full_load
 
@@ -30,13 +31,13 @@ def run(
             raise UsageError("--full loads everything, and --from a period. Pass one of them.")
         backfill(name, (first, last), config, env, local, no_wait=no_wait, as_json=as_json)
         return
-    see_through(
-        start_full_load if full else start_by_hand,
-        name,
-        config,
-        env,
-        local,
-        no_wait=no_wait,
-        as_json=as_json,
-        write_back=write_back,
-    )
+    check_may_leave(local, no_wait=no_wait)
+    with open_deployment(config, env, local) as deployment:
+        deployment.check_can_run(name)
+        check_may_tick(deployment.runtime.config.export(name), local, write_back=write_back)
+        started = (start_full_load if full else start_by_hand)(deployment.runtime, name)
+        if no_wait:
+            leave(started, as_json=as_json)
+            return
+        ended = see_to_the_end(deployment, started)
+    conclude(ended, as_json=as_json)

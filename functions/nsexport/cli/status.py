@@ -1,3 +1,4 @@
+from datetime import UTC, datetime
 from typing import Annotated
 
 import orjson
@@ -17,6 +18,8 @@ from nsexport.operations.reports import (
     StatusReport,
 )
 from nsexport.operations.status import export_status, overall_status, run_status
+
+_UNITS = ((86400, "d"), (3600, "h"), (60, "m"))
 
 
 def status(
@@ -47,13 +50,13 @@ def status(
 def show_overall(report: StatusReport) -> None:
     if report.exports or not report.listeners:
         show_table(
-            ["Export", "Mode", "Watermark", "Last run", "Status", "Rows"],
-            [(export.name, export.mode, export.watermark, *_outcome(export)) for export in report.exports],
+            ["Export", "Health", "Lag", "Last run", "Rows", "Next run", "Problems"],
+            [(*_outcome(one), _minute(one.next_run) or "by hand", one.open_problems) for one in report.exports],
         )
     if report.listeners:
         show_table(
-            ["Listener", "Last heard", "Last run", "Status", "Rows"],
-            [(listener.name, listener.last_heard_at or "never", *_outcome(listener)) for listener in report.listeners],
+            ["Listener", "Health", "Lag", "Last run", "Rows", "Last heard", "Problems"],
+            [(*_outcome(one), _minute(one.last_heard_at) or "never", one.open_problems) for one in report.listeners],
         )
     for export in [*report.exports, *report.listeners]:
         if export.last_run and export.last_run.status == "failed":
@@ -61,7 +64,7 @@ def show_overall(report: StatusReport) -> None:
         if export.problems:
             latest = stamp_text(export.problems[0].at)
             show(
-                f"{export.name}: has problems, the latest from {latest}. `nsexport status {export.name}` lists them.",
+                f"{export.name}: has problems, the latest from {latest}. `nsexport errors {export.name}` lists them.",
                 "red",
             )
         _show_standing(export)
@@ -73,9 +76,20 @@ def show_overall(report: StatusReport) -> None:
         show(report.blocked, "red")
 
 
-def _outcome(export: ExportReport) -> tuple[str | None, str, int | None]:
+def _outcome(export: ExportReport) -> tuple[object, ...]:
     last = export.last_run
-    return (last.run, last.status, last.rows) if last else (None, "never run", None)
+    return export.name, export.health, _span(export.lag_seconds), last and _minute(last.started_at), last and last.rows
+
+
+def _minute(instant: datetime | None) -> str | None:
+    return None if instant is None else f"{instant.astimezone(UTC):%b %d %H:%MZ}"
+
+
+def _span(seconds: int | None) -> str | None:
+    if seconds is None:
+        return None
+    length, unit = next(((length, unit) for length, unit in _UNITS if seconds >= 2 * length), (1, "s"))
+    return f"{seconds // length}{unit}"
 
 
 def _show_hearing(listener: ListenerReport) -> None:
@@ -108,7 +122,10 @@ def _show_standing(export: ExportReport) -> None:
 
 def show_runs(report: ExportDetail) -> None:
     headings = ["Run", "Status", "Rows", "Finished"] + ([] if isinstance(report, ListenerReport) else ["Watermark"])
-    rows = [(run.run, run.status, run.rows, run.finished_at, run.watermark) for run in report.runs]
+    rows = [
+        (run.run, " ".join(filter(None, (run.purpose, run.status))), run.rows, run.finished_at, run.watermark)
+        for run in report.runs
+    ]
     show_table(headings, [row[: len(headings)] for row in rows])
     for run in report.runs:
         if run.error:

@@ -17,7 +17,11 @@ from nsexport.model.errors import UsageError
 from nsexport.model.rows import stamp_text
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-_STYLES = {"succeeded": "green", "complete": "green", "failed": "red", "error": "red", "cancelled": "yellow"}
+_STYLES = {
+    **dict.fromkeys(("succeeded", "complete", "ok"), "green"),
+    **dict.fromkeys(("failed", "error", "overdue", "silent", "differs", "problems"), "red"),
+    "cancelled": "yellow",
+}
 LOG_STYLES = {"info": "", "warning": "yellow", "error": "red"}
 # Piped output has no width to fit, and an id must stay on one line to be copied.
 _PIPED_WIDTH = 200
@@ -29,6 +33,10 @@ def plain(value: object, style: str = "") -> Text:
     elif isinstance(value, int):
         value = f"{value:,}"
     return Text(_CONTROL.sub("\ufffd", "" if value is None else str(value)), style)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def console(*, stderr: bool = False) -> Console:

@@ -54,7 +54,10 @@ def _repair(deployment: Deployment, finding: operation.Finding, *, yes: bool) ->
         )
     while True:
         run, is_ours = start_repair(runtime, runtime.config.export(report.name), finding.repair)
-        exit_unless_succeeded(watch(deployment, run))
+        exit_unless_succeeded(run := watch(deployment, run))
+        if is_ours and run.rejected:
+            report.warnings.append(f"Run {run.id} rejected {run.rejected:,} of the corrections. See `nsexport errors`.")
+            return
         if is_ours:
             report.repaired_by = run.id
             note_verdict(runtime, report.name, differences=0)

@@ -1,14 +1,13 @@
 """Waiting for a run, and telling how it ended."""
 
-from collections.abc import Callable
 from pathlib import Path
 
 import typer
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
-from nsexport.cli.deployment import Deployment, open_deployment
-from nsexport.cli.terminal import console, keeping_stdout_for_data, show, show_json, tell
-from nsexport.engine.runtime import Runtime
+from nsexport.cli.deployment import Deployment
+from nsexport.cli.terminal import console, counted, keeping_stdout_for_data, show, show_json, tell
+from nsexport.config import Export, Feed
 from nsexport.engine.state import Run
 from nsexport.model.errors import UsageError
 from nsexport.model.rows import stamp_text
@@ -19,40 +18,29 @@ from nsexport.operations.start_run import is_owed_a_run, start_by_hand
 INTERRUPTED = 130
 
 
-def see_through(
-    start: Callable[[Runtime, str], Run],
-    name: str,
-    config: Path,
-    env: str | None,
-    local: Path | None,
-    *,
-    no_wait: bool,
-    as_json: bool,
-    write_back: bool,
-) -> None:
-    check_may_leave(local, no_wait=no_wait)
-    with open_deployment(config, env, local) as deployment:
-        deployment.check_can_run(name)
-        export = deployment.runtime.config.exports.get(name)
-        if local is not None and export and export.exported_field and not write_back:
-            raise UsageError(
-                f"exports.{name} ticks {export.exported_field} in NetSuite, and no other deployment then exports those "
-                f"records. If that is intended, pass --write-back. To try it out, use `nsexport preview {name}`."
-            )
-        run = start(deployment.runtime, name)
-        if no_wait:
-            show_json(report_run(run)) if as_json else show(_under_way(run))
-            return
-        try:
-            run = watch(deployment, run)
-            while is_owed_a_run(deployment.runtime, run):
-                run = watch(deployment, start_by_hand(deployment.runtime, name))
-        except KeyboardInterrupt:
-            if not deployment.works_unattended:
-                raise
-            tell(f"Stopped waiting. {_under_way(run)} `nsexport cancel {name}` gives it up.")
-            raise typer.Exit(INTERRUPTED) from None
-    conclude(run, as_json=as_json)
+def see_to_the_end(deployment: Deployment, run: Run) -> Run:
+    try:
+        run = watch(deployment, run)
+        while is_owed_a_run(deployment.runtime, run):
+            run = watch(deployment, start_by_hand(deployment.runtime, run.export))
+    except KeyboardInterrupt:
+        if not deployment.works_unattended:
+            raise
+        tell(f"Stopped waiting. {_under_way(run)} `nsexport cancel {run.export}` gives it up.")
+        raise typer.Exit(INTERRUPTED) from None
+    return run
+
+
+def leave(run: Run, *, as_json: bool) -> None:
+    show_json(report_run(run)) if as_json else show(_under_way(run))
+
+
+def check_may_tick(feed: Feed, local: Path | None, *, write_back: bool) -> None:
+    if local is not None and isinstance(feed, Export) and feed.exported_field and not write_back:
+        raise UsageError(
+            f"exports.{feed.name} ticks {feed.exported_field} in NetSuite, and no other deployment then exports those "
+            f"records. If that is intended, pass --write-back. To try it out, use `nsexport preview {feed.name}`."
+        )
 
 
 def check_may_leave(local: Path | None, *, no_wait: bool) -> None:
@@ -104,11 +92,11 @@ def conclude(run: Run, *, as_json: bool) -> None:
     if not as_json:
         up_to = f", complete up to {stamp_text(run.watermark)}" if run.watermark and not run.source_empty else ""
         rest = f", and rejected {run.rejected:,}" if run.rejected else up_to
-        show(f"{run.export}: run {run.id} published {run.rows:,} row{'' if run.rows == 1 else 's'}{rest}.")
+        show(f"{run.export}: run {run.id} published {counted(run.rows, 'row')}{rest}.")
     if run.dropped:
         tell(f"The transform dropped {run.dropped:,} of the records.", "dim")
     if run.problems:
-        count = f"{run.problems:,} problem{'' if run.problems == 1 else 's'}"
-        tell(f"The run left {count}. See `nsexport status {run.export}`, with the same options.", "yellow")
+        count = counted(run.problems, "problem")
+        tell(f"The run left {count}. See `nsexport errors {run.export}`, with the same options.", "yellow")
     if run.source_empty:
         tell("NetSuite shows no row at all in this source. If it has some, the role may not view them.", "yellow")

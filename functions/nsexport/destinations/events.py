@@ -45,6 +45,12 @@ class Events:
     def deliver(self, commit: Commit, delivery: Delivery) -> None:
         _Pass(self.blobs, self.bus, commit, delivery).run()
 
+    def resend(self, export: str, run: str, type_: str, detail: bytes) -> Refusal | None:
+        is_of_run = type_.startswith("run.")
+        return self.bus.put(
+            [Event(export, run, type_, detail) if is_of_run else _event(self.blobs, export, run, detail)]
+        )[0]
+
 
 class _Pass:
     def __init__(self, blobs: Blobs, bus: Bus, commit: Commit, delivery: Delivery) -> None:
@@ -90,15 +96,8 @@ class _Pass:
             yield from enumerate(line.rstrip() for line in lines)
 
     def _put(self, events: Sequence[tuple[_Place, bytes]]) -> list[Refusal | None]:
-        return self._bus.put([self._event(detail) for _, detail in events])
-
-    def _event(self, detail: bytes) -> Event:
-        manifest, fields = self._commit.manifest, orjson.loads(detail)
-        if len(detail) > LARGEST_DETAIL:
-            path = event_data_path(manifest.name, manifest.run, fields["id"])
-            self._blobs.put(path, io.BytesIO(orjson.dumps(fields["data"])))
-            detail = orjson.dumps(fields | {"data": None, "data_url": self._blobs.url(path)})
-        return Event(manifest.name, manifest.run, f"record.{fields['change']}", detail)
+        manifest = self._commit.manifest
+        return self._bus.put([_event(self._blobs, manifest.name, manifest.run, detail) for _, detail in events])
 
     def _settle(self, events: Sequence[tuple[_Place, bytes]], refusals: Sequence[Refusal | None]) -> list[_Place]:
         """Those that are owed another try."""
@@ -121,6 +120,15 @@ class _Pass:
         if (next_, waiting) != (self._cursor.next, self._cursor.waiting):
             self._cursor.next, self._cursor.waiting = next_, waiting
             self._delivery.checkpoint(self._cursor.model_dump(mode="json"))
+
+
+def _event(blobs: Blobs, export: str, run: str, detail: bytes) -> Event:
+    fields = orjson.loads(detail)
+    if len(detail) > LARGEST_DETAIL:
+        path = event_data_path(export, run, fields["id"])
+        blobs.put(path, io.BytesIO(orjson.dumps(fields["data"])))
+        detail = orjson.dumps(fields | {"data": None, "data_url": blobs.url(path)})
+    return Event(export, run, f"record.{fields['change']}", detail)
 
 
 def _check_bus_works(refusals: Sequence[Refusal | None]) -> None:

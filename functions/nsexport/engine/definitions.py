@@ -3,7 +3,7 @@
 import json
 
 from nsexport.config import Export, Feed
-from nsexport.engine.state import LISTENING
+from nsexport.engine.state import LISTENING, Position
 from nsexport.model.fingerprint import fingerprint
 
 
@@ -38,6 +38,12 @@ def lineage_of(export: Export) -> str:
             **_shaping(export),
         }
     )
+
+
+def can_build_on(position: Position, export: Export) -> bool:
+    """Whether what is published is whole for the export as it is now."""
+    leaves_gap = position.files_lag and "files" in export.to
+    return position.lineage == lineage_of(export) and position.in_parquet == export.writes_parquet and not leaves_gap
 
 
 def definition_of(feed: Feed) -> str:

@@ -21,6 +21,8 @@ _BUCKETS_IN_MEMORY = 8
 _HASH_LENGTH = 12
 # Before the hash of a line that the transform dropped.
 _DROPPED = "-"
+# In place of a hash. A backfill sends no events, so what it finds changed is still news to the next poll.
+_UNANNOUNCED = "?"
 
 
 class Directory(Stored):
@@ -35,8 +37,11 @@ class _Bucket(Stored):
 class FamilySieve:
     """For one partition. `purpose` is that of its run."""
 
-    def __init__(self, blobs: Blobs, directory: str, parent: str, *, is_full: bool, purpose: str | None) -> None:
-        self._blobs, self._parent, self._is_full, self._purpose = blobs, parent, is_full, purpose
+    def __init__(
+        self, blobs: Blobs, directory: str, parent: str, now: str, *, is_full: bool, purpose: str | None
+    ) -> None:
+        """In a full load, `directory` is the earlier index, and `now` is empty unless that tells what is news."""
+        self._blobs, self._parent, self._now, self._is_full, self._purpose = blobs, parent, now, is_full, purpose
         self._buckets = documents.load(blobs, directory, Directory).buckets
         self._met: Families = defaultdict(dict)
         self._load = lru_cache(_BUCKETS_IN_MEMORY)(self._load_bucket)
@@ -46,12 +51,14 @@ class FamilySieve:
         for row in rows:
             parent, key, content = row[self._parent], row["_key"], fingerprint(row)[:_HASH_LENGTH]
             before = self._published(parent).get(key)
-            if before and before.removeprefix(_DROPPED) == content and not self._purpose:
+            if before and before.removeprefix(_DROPPED) == content:
                 self._met[parent][key] = before
-                continue
-            # A backfill sends no events, so what it finds changed is still news to the next poll.
-            self._met[parent][key] = (before or "?") if self._purpose == "backfill" else content
-            row[EVENT] = EventHint(change="updated" if before or self._is_full else "created")
+                if not (self._purpose or self._is_full):
+                    continue
+                row[EVENT] = EventHint(change=None)
+            else:
+                self._met[parent][key] = _UNANNOUNCED if self._purpose == "backfill" else content
+                row[EVENT] = EventHint(change="updated" if before or not self._now else "created", stamped_by=self._now)
             fresh.append(row)
         return fresh
 
@@ -66,10 +73,11 @@ class FamilySieve:
         gone, changed = [], {}
         for parent in parents:
             before, now = self._published(parent), self._met.pop(parent, {})
+            removed = [key for key in before if key not in now and not before[key].startswith(_DROPPED)]
+            gone += [(parent, key) for key in removed]
             if self._purpose == "backfill":
-                now = before | now
-            gone += [(parent, key) for key in before if key not in now and not before[key].startswith(_DROPPED)]
-            if now != before:
+                now |= dict.fromkeys(removed, _UNANNOUNCED)
+            if now != before or (self._is_full and now):
                 changed[parent] = now
         return gone, changed
 

@@ -29,8 +29,19 @@ class Pipeline:
         self._unticked = ids_to_skip(runtime.blobs, tuple(plan.unticked), self._field) if self._field else frozenset()
         self._families = None
         if plan.families and plan.reading.parent:
+            window = plan.reading.window
+            now = (
+                stamp_text(window.end or plan.watermark or run.started_at)
+                if plan.earlier_families or not window.full
+                else ""
+            )
             self._families = FamilySieve(
-                runtime.blobs, plan.families, plan.reading.parent, is_full=plan.reading.window.full, purpose=run.purpose
+                runtime.blobs,
+                plan.earlier_families or plan.families,
+                plan.reading.parent,
+                now,
+                is_full=window.full,
+                purpose=run.purpose,
             )
         self.shaper = None
         if feed.rename or feed.transform or feed.writes_parquet:
@@ -57,7 +68,7 @@ class Pipeline:
         if self._families is None or reading.parent is None:
             raise AssertionError("only a source of lines has families")
         gone, changed = self._families.close(parents)
-        noticed_at = stamp_text(reading.window.end or self._run.started_at)
+        noticed_at = stamp_text(reading.window.end or self._plan.watermark or self._run.started_at)
         rows = [
             deletion_of(key, reading.key, columns, noticed_at, EventHint(change="deleted")) | {reading.parent: parent}
             for parent, key in gone

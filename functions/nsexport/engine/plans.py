@@ -25,6 +25,8 @@ class Plan(Stored):
     events_from: datetime | None = None
     # For a delta of lines, the blob of its index's directory.
     families: str | None = None
+    # In a full load of the same lines, the index before it, which tells what is news.
+    earlier_families: str | None = None
     revision: str | None = None
     # For export-once: the blobs of records that earlier runs could not tick, and how many jobs will tick.
     unticked: list[str] = []

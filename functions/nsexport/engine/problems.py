@@ -1,11 +1,13 @@
 """An export's stored problems. They sort by run, and outlive its work files."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from datetime import datetime
 from itertools import takewhile
 
 from nsexport.engine.runtime import Runtime, work_prefix
+from nsexport.engine.state import ExportState
 from nsexport.model.items import Items
 from nsexport.model.problems import Problem, Trouble
 
@@ -18,19 +20,51 @@ def store_problem(runtime: Runtime, export: str, run: str, trouble: Trouble, dat
     """Idempotent."""
     problem = Problem(**dict(trouble), export=export, run=run, at=runtime.clock.now())
     if data is not None:
-        problem.data = f"{work_prefix(export)}{PROBLEMS_FOLDER}/{_key(problem)}.json"
+        problem.data = f"{work_prefix(export)}{PROBLEMS_FOLDER}/{key_of(problem)}.json"
     # The item comes first, so that no record's data is ever left where nothing leads to it and nothing deletes it.
-    _problems(runtime, export).create(_key(problem), problem)
+    _problems(runtime, export).create(key_of(problem), problem)
     if problem.data and data is not None:
         runtime.blobs.put(problem.data, io.BytesIO(data))
 
 
 def newest_problems(runtime: Runtime, export: str) -> Iterator[Problem]:
-    return _problems(runtime, export).scan(descending=True)
+    """The open ones."""
+    return (problem for problem in _problems(runtime, export).scan(descending=True) if not problem.is_resolved)
+
+
+def data_of(runtime: Runtime, problem: Problem) -> bytes | None:
+    with suppress(FileNotFoundError):
+        if problem.data:
+            with runtime.blobs.open(problem.data) as stream:
+                return None if (data := stream.read()) == b"null" else data
+    return None
+
+
+def resolve_problems(runtime: Runtime, export: str, keys: Iterable[str]) -> None:
+    def mark(problem: Problem) -> None:
+        problem.is_resolved = True
+
+    def call_the_sweep(state: ExportState) -> None:
+        state.has_resolved_problems, state.tidied_at = True, None
+
+    problems, has_any = _problems(runtime, export), False
+    for key in keys:
+        if problem := problems.get(key):
+            problems.update(key, problem, mark)
+            has_any = True
+    if has_any:
+        runtime.update_state(export, call_the_sweep)
+
+
+def forget_settled(runtime: Runtime, export: str, rows_before: str = "") -> None:
+    """Those that are resolved, and the rejected rows of runs before one that read everything again."""
+    for problem in _problems(runtime, export).scan():
+        if problem.is_resolved or (problem.kind == "row" and problem.run < rows_before):
+            _forget(runtime, problem)
 
 
 def count_problems(runtime: Runtime, export: str, run: str) -> int:
-    return sum(1 for _ in _of_run(runtime, export, run))
+    return sum(not problem.is_resolved for problem in _of_run(runtime, export, run))
 
 
 def forget_problems(runtime: Runtime, export: str, before: datetime) -> None:
@@ -53,7 +87,7 @@ def forget_retried_ticks(runtime: Runtime, export: str, run: str) -> None:
 def _forget(runtime: Runtime, problem: Problem) -> None:
     if problem.data:
         runtime.blobs.delete([problem.data])
-    _problems(runtime, problem.export).delete(_key(problem))
+    _problems(runtime, problem.export).delete(key_of(problem))
 
 
 def _of_run(runtime: Runtime, export: str, run: str) -> Iterator[Problem]:
@@ -64,5 +98,5 @@ def _problems(runtime: Runtime, export: str) -> Items[Problem]:
     return runtime.items(f"problems/{export}", Problem)
 
 
-def _key(problem: Problem) -> str:
+def key_of(problem: Problem) -> str:
     return f"{problem.run}-{problem.id}"

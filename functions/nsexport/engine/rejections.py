@@ -11,6 +11,7 @@ from nsexport.model.errors import SpoiltRunError
 from nsexport.model.problems import Rejection, Trouble
 
 _LONGEST_ID = 200
+_LONGEST_KEY = 4000
 
 
 def staged_line(rejection: Rejection, feed: Feed) -> bytes:
@@ -22,6 +23,8 @@ def staged_line(rejection: Rejection, feed: Feed) -> bytes:
         record_type=rejection.record_type,
         record_id=rejection.record_id and rejection.record_id[:_LONGEST_ID],
         link=rejection.link,
+        key=rejection.key if len(rejection.key or "") <= _LONGEST_KEY else None,
+        parent=rejection.parent,
     )
     return orjson.dumps([trouble.model_dump(), rejection.data.decode() if feed.keep_retry_data else None])
 
@@ -35,7 +38,8 @@ def store_rejections(attempt: Attempt, ledger: Ledger) -> None:
         for line in gzip.decompress(compressed).splitlines():
             count += 1
             trouble, data = orjson.loads(line)
-            attempt.report(Trouble(**trouble | {"id": f"{attempt.job.id}-{count:05}"}), data and data.encode())
+            place = {"id": f"{attempt.run.number}-{attempt.partition_number}-{count:05}", "job": attempt.job.id}
+            attempt.report(Trouble(**trouble | place), data and data.encode())
     if count:
         attempt.note_rejected(count)
 
@@ -43,5 +47,5 @@ def store_rejections(attempt: Attempt, ledger: Ledger) -> None:
 def too_many_rejected(feed: Feed) -> SpoiltRunError:
     return SpoiltRunError(
         f"More rows were rejected than max_rejected allows ({feed.most_rejected:,}), so nothing was published. "
-        f"`nsexport status {feed.name}` gives each row's cause. Mend those, or raise `max_rejected`."
+        f"`nsexport errors {feed.name}` gives each row's cause. Mend those, or raise `max_rejected`."
     )

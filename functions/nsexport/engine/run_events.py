@@ -53,7 +53,7 @@ def _type(notice: Notice) -> str:
 
 def _give_up(runtime: Runtime, export: str, notice: Notice, cause: str) -> None:
     trouble = Trouble(id=_id(runtime, export, notice), kind="event", subject=_type(notice), cause=cause)
-    store_problem(runtime, export, notice.outcome.run, trouble)
+    store_problem(runtime, export, notice.outcome.run, trouble, _event(runtime, export, notice).detail)
     _replace(runtime, export, notice, None)
 
 

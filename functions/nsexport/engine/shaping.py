@@ -24,7 +24,7 @@ from nsexport.usercode.guest import Guest
 from nsexport.usercode.values import as_python, kind_of, publishable, retry_data
 
 _LONGEST_EXCEPTION = 500
-_COMES_AGAIN = "If the run succeeded, only a change of the record, or a full load, brings it again."
+_COMES_AGAIN = "Then run `nsexport retry`."
 
 
 def new_name(feed: Feed, name: str) -> str:
@@ -200,7 +200,9 @@ class Shaper:
         return self._rejection(row, f"{self._feed.transform} {what.rstrip('.')}. Mend the transform. {_COMES_AGAIN}")
 
     def _rejection(self, row: Row, cause: str) -> Rejection:
-        rejection = Rejection(cause, retry_data(self._record(row)))
+        read = row.get(EVENT, {}).get("read_as", row)
+        parent = read.get("transaction") if type(read.get("transaction")) is int else None
+        rejection = Rejection(cause, retry_data(self._record(read)), key=row["_key"], parent=parent)
         detail = orjson.loads(self._describe(row, EventHint(change=None) | row[EVENT], None))
         return replace(rejection, **{name: detail[name] for name in ("record_type", "record_id", "link")})
 

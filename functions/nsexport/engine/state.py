@@ -60,6 +60,8 @@ class Run(Stored):
     commit: str | None = None
     expected_rows: int | None = None
     source_empty: bool = False
+    # It read again every row that an earlier run rejected.
+    read_everything: bool = False
     rows: int = 0
     rejected: int = 0
     dropped: int = 0
@@ -71,6 +73,10 @@ class Run(Stored):
     stalled: bool = False
     # It failed, and a new run took its place.
     replaced: bool = False
+
+    @property
+    def number(self) -> str:
+        return self.id.rpartition("-")[2]
 
     @property
     def is_of_listener(self) -> bool:
@@ -160,6 +166,7 @@ class ExportState(Stored):
     # A trigger came during a backfill's or a repair's run.
     poll_owed: bool = False
     full_load_owed: bool = False
+    has_resolved_problems: bool = False
 
     def active_run(self, run_id: str) -> Run | None:
         return self.run if self.run and self.run.id == run_id and self.run.is_active else None

@@ -6,7 +6,13 @@ from itertools import islice, takewhile
 
 from nsexport.engine.families import blobs_of
 from nsexport.engine.import_log import forget_log
-from nsexport.engine.problems import PROBLEMS_FOLDER, forget_problems, forget_rejections, forget_retried_ticks
+from nsexport.engine.problems import (
+    PROBLEMS_FOLDER,
+    forget_problems,
+    forget_rejections,
+    forget_retried_ticks,
+    forget_settled,
+)
 from nsexport.engine.runtime import Runtime, work_prefix
 from nsexport.engine.state import ExportState, Run
 from nsexport.model.ports import INBOX_FOLDER
@@ -29,11 +35,16 @@ def tidy_if_due(runtime: Runtime, state: ExportState) -> None:
     if run.mode == "once" and run.status == "succeeded":
         for earlier in _runs_before(runtime, run):
             forget_retried_ticks(runtime, run.export, earlier.id)
+    if run.read_everything or state.has_resolved_problems:
+        forget_settled(runtime, state.name, run.id if run.read_everything else "")
     forget_problems(runtime, state.name, now - run.policy.keep)
 
     def change(latest: ExportState) -> None:
         if latest.run and (latest.run.id, latest.run.is_final) == (run.id, run.is_final):
-            latest.tidied_at = now
+            latest.tidied_at, latest.has_resolved_problems = (
+                now,
+                latest.has_resolved_problems and not state.has_resolved_problems,
+            )
 
     runtime.update_state(state.name, change)
 

@@ -29,7 +29,7 @@ class Refusal:
     def explain(self, tries: int) -> str:
         return (
             f"The event bus refused the event {'once' if tries == 1 else f'{tries} times'} ({self.code}). "
-            "Check the bus's policy and key, and pass the change on by hand."
+            "Check the bus's policy and key, and run `nsexport retry`."
         )
 
 

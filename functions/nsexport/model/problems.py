@@ -13,11 +13,13 @@ class Rejection:
 
     # With the remedy.
     cause: str
-    # The row, as JSON.
+    # The row as it was read, as JSON.
     data: bytes
     record_type: str | None = None
     record_id: str | None = None
     link: str | None = None
+    key: str | None = None
+    parent: int | None = None
 
 
 class Trouble(BaseModel):
@@ -33,6 +35,10 @@ class Trouble(BaseModel):
     record_type: str | None = None
     record_id: str | None = None
     link: str | None = None
+    # For a retry of a row: its `_key`, the transaction of a line, and the job that read it.
+    key: str | None = None
+    parent: int | None = None
+    job: str | None = None
 
 
 class Problem(Stored, Trouble):
@@ -43,3 +49,5 @@ class Problem(Stored, Trouble):
     at: datetime
     # The blob that holds what a retry needs.
     data: str | None = None
+    # Only the sweep may delete, so until it comes a problem is just marked.
+    is_resolved: bool = False

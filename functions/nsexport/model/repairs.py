@@ -1,12 +1,21 @@
 from datetime import datetime
-from typing import Protocol, runtime_checkable
+from typing import Any, Protocol, runtime_checkable
+
+from pydantic import BaseModel
 
 from nsexport.model.source import Memory, SourcePlan
 from nsexport.model.stored import Stored
 
 
+class Replay(BaseModel):
+    """Rows that one call of a loader inserted, and that were rejected."""
+
+    partition_info: Any
+    rows: list[Any]
+
+
 class Repair(Stored):
-    """What a comparison found, by `_key`. Each is read again, and deleted only if the source then lacks it too."""
+    """What a comparison or a retry asks for, by `_key`. Each is read again, and deleted only if it is absent."""
 
     fetch: list[str] = []
     # Gone from NetSuite, and merely outside `where`.
@@ -14,6 +23,9 @@ class Repair(Stored):
     left: list[str] = []
     # For lines: the records that they belong to.
     parents: list[int] = []
+    replays: list[Replay] = []
+    # The keys of the problems that the run settles.
+    problems: list[str] = []
 
 
 @runtime_checkable

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from nsexport.model.errors import RefusedError, ServerFailedError
+from nsexport.model.errors import NsexportError, RefusedError, ServerFailedError
 from nsexport.netsuite import sql
 from nsexport.netsuite.client import NetSuite
 
@@ -22,3 +22,19 @@ def read_sight(netsuite: NetSuite) -> Sight:
                     sight[item["nsx_part"]][item["id"]] = item.get("name", "")
             break
     return sight
+
+
+def joined(*sights: Sight) -> Sight:
+    return {
+        table: {id_: name for sight in sights for id_, name in sight.get(table, {}).items()}
+        for table in (SUBSIDIARIES, BOOKS)
+    }
+
+
+def check_still_sees(earlier: Sight, now: Sight, export: str) -> None:
+    for table, noun in ((SUBSIDIARIES, "subsidiary"), (BOOKS, "accounting book")):
+        if gone := sorted(earlier.get(table, {}).keys() - now[table].keys()):
+            raise NsexportError(
+                f"The role no longer sees the {noun} {earlier[table][gone[0]]!r} ({gone[0]}), so its rows would pass "
+                f"for deleted. Restore the role's access or, if that is meant, run `nsexport run {export} --full`."
+            )

@@ -3,6 +3,7 @@ from dataclasses import dataclass
 from nsexport.engine.deployed import credentials_missing_at, last_deployed
 from nsexport.engine.logins import pause_in_force
 from nsexport.engine.overdue import overdue_since
+from nsexport.engine.problems import count_problems
 from nsexport.engine.runtime import Runtime
 from nsexport.engine.state import ExportState
 from nsexport.engine.verdicts import verdict_on
@@ -27,7 +28,7 @@ def health(runtime: Runtime) -> Health:
     stored = {state.name: state for state in runtime.exports.scan()}
     states = [stored.get(name) or ExportState(name=name) for name in exports]
     return Health(
-        failed=[state for state in states if state.failing or (state.run and state.run.problems)],
+        failed=[state for state in states if state.failing or _left_problems(runtime, state)],
         overdue=[state for state in states if overdue_since(exports[state.name], state, missing_at, now)],
         silent=[
             name
@@ -42,3 +43,7 @@ def health(runtime: Runtime) -> Health:
         active_runs=sum(1 for state in stored.values() if state.run and state.run.is_active),
         logins_paused=pause_in_force(runtime) is not None,
     )
+
+
+def _left_problems(runtime: Runtime, state: ExportState) -> bool:
+    return bool(state.run and state.run.problems and count_problems(runtime, state.name, state.run.id))

@@ -48,6 +48,16 @@ class BackfillReport(RunReport):
     runs: list[str]
 
 
+class RetryReport(RunReport):
+    """Of the last run that `retry` saw through, or else of the export's latest."""
+
+    resent: int
+    outdated: int
+    dead_letters: int
+    # By a problem's id, why.
+    left_open: dict[str, str]
+
+
 class VerdictReport(BaseModel):
     at: datetime
     differences: int
@@ -76,7 +86,14 @@ class ExportReport(BaseModel):
     name: str
     mode: str
     schedule: str | None
+    # The worst that applies: "failed", "overdue", "silent", "differs", "problems", "running", "never run" or "ok".
+    health: str
     watermark: datetime | None
+    # How far the published changes are behind the present.
+    lag_seconds: int | None
+    next_run: datetime | None
+    # Counted up to 10,000.
+    open_problems: int
     last_run: RunReport | None
     # The time by which a run should have succeeded, if that is past.
     overdue_since: datetime | None

@@ -1,7 +1,8 @@
-from datetime import timedelta
+from datetime import datetime, timedelta
 from itertools import islice
 
 from nsexport.config import Export, Feed, Listener
+from nsexport.config.schedule import next_triggers
 from nsexport.engine.definitions import mode_of
 from nsexport.engine.deployed import Deployed, credentials_missing_at, last_deployed
 from nsexport.engine.feeds import feed_named, feeds_of
@@ -11,7 +12,7 @@ from nsexport.engine.logins import LoginsPausedError, check_login, last_login, p
 from nsexport.engine.overdue import overdue_since
 from nsexport.engine.problems import newest_problems
 from nsexport.engine.runtime import Runtime
-from nsexport.engine.state import Run
+from nsexport.engine.state import ExportState, Run
 from nsexport.engine.verdicts import verdict_on
 from nsexport.model.errors import NoCredentialsError, NsexportError, SecretDeniedError, UsageError
 from nsexport.model.rows import stamp_text
@@ -33,6 +34,7 @@ from nsexport.operations.reports import (
 
 _RUNS_LISTED = 20
 _PROBLEMS_LISTED = 100
+_PROBLEMS_COUNTED = 10_000
 _SWEEP_IS_LATE_AFTER = timedelta(minutes=5)
 
 
@@ -85,31 +87,55 @@ def find_run(runtime: Runtime, name: str, run_id: str) -> Run:
 
 
 def _report_listener(runtime: Runtime, deployed: Deployed, listener: Listener) -> ListenerReport:
-    return ListenerReport(**dict(_report_export(runtime, deployed, listener)), **hearing(runtime, listener)._asdict())
+    report = ListenerReport(**dict(_report_export(runtime, deployed, listener)), **hearing(runtime, listener)._asdict())
+    report.lag_seconds = _seconds_since(runtime, report.waiting_since) or 0
+    if report.silent_since and report.health not in ("failed", "overdue"):
+        report.health = "silent"
+    return report
 
 
 def _report_export(runtime: Runtime, deployed: Deployed, export: Feed) -> ExportReport:
-    state, overdue = runtime.state_of(export.name), None
+    state, overdue, now = runtime.state_of(export.name), None, runtime.clock.now()
     if export.name in deployed.exports:
-        overdue = overdue_since(
-            deployed.exports[export.name], state, credentials_missing_at(runtime), runtime.clock.now()
-        )
-    verdict = verdict_on(runtime, export.name)
-    is_in = verdict.at is not None and verdict.at <= runtime.clock.now()
+        overdue = overdue_since(deployed.exports[export.name], state, credentials_missing_at(runtime), now)
+    verdict, problems = verdict_on(runtime, export.name), newest_problems(runtime, export.name)
+    listed = [report_problem(problem, runtime.blobs) for problem in islice(problems, _PROBLEMS_LISTED)]
+    signs = {
+        "failed": state.failing,
+        "overdue": overdue,
+        "differs": verdict.is_bad(now),
+        "problems": listed,
+        "running": state.run and state.run.is_active,
+        "never run": state.run is None,
+    }
     return ExportReport(
-        verified=VerdictReport(**dict(verdict)) if is_in else None,
-        backfill=state.backfill,
         name=export.name,
         mode=mode_of(export),
         schedule=export.schedule if isinstance(export, Export) else None,
+        health=next((health for health, applies in signs.items() if applies), "ok"),
         watermark=state.position.watermark,
+        lag_seconds=_seconds_since(runtime, state.position.watermark),
+        next_run=_next_run(export, state, now) if isinstance(export, Export) else None,
+        open_problems=len(listed) + sum(1 for _ in islice(problems, _PROBLEMS_COUNTED - _PROBLEMS_LISTED)),
         last_run=report_run(state.run) if state.run else None,
         overdue_since=overdue,
-        problems=[
-            report_problem(problem, runtime.blobs)
-            for problem in islice(newest_problems(runtime, export.name), _PROBLEMS_LISTED)
-        ],
+        verified=VerdictReport(**dict(verdict)) if verdict.at and verdict.at <= now else None,
+        backfill=state.backfill,
+        problems=listed,
     )
+
+
+def _seconds_since(runtime: Runtime, instant: datetime | None) -> int | None:
+    return None if instant is None else max(int((runtime.clock.now() - instant).total_seconds()), 0)
+
+
+def _next_run(export: Export, state: ExportState, now: datetime) -> datetime | None:
+    if export.schedule is None:
+        return None
+    # A rate counts from its last trigger.
+    after_last = next_triggers(export.schedule, export.timezone, state.last_trigger or now, 1)
+    upcoming = [time for time in after_last if time > now] or next_triggers(export.schedule, export.timezone, now, 1)
+    return next(iter(upcoming), None)
 
 
 def _warnings(runtime: Runtime, deployed: Deployed) -> list[str]:

@@ -15,6 +15,7 @@ from nsexport.model.samples import Relay
 from nsexport.model.source import Memory, Moment, Output, Reading, SourcePlan, Window, in_steps
 from nsexport.netsuite.catalog import LINE_TABLES, record_type
 from nsexport.netsuite.client import NetSuite
+from nsexport.netsuite.sight import check_still_sees, joined, read_sight
 from nsexport.sources.record import RecordSubject
 from nsexport.sources.suiteql.source import SuiteQLSource
 
@@ -69,11 +70,18 @@ class LinesSource:
 
     def plan(self, window: Window, news: Window | None, memory: Memory, now: datetime) -> SourcePlan:
         earlier = (memory.notes or {}).get("parents")
-        of_parents = self.parents.plan(window, news, Memory(notes=earlier and earlier["notes"]), now)
+        of_parents = self.parents.plan(
+            window, news, Memory(notes=earlier and earlier["notes"] | {"sight": memory.notes.get("sight") or {}}), now
+        )
+        sight = of_parents.reading.notes["sight"]
+        # The lines of a book or a subsidiary that has gone from sight would pass for removed.
+        if of_parents.partitions and not window.full:
+            check_still_sees(sight, seen := read_sight(self.netsuite), self.export.name)
+            sight = joined(sight, seen)
         reading = self._reading(window, memory, now, is_needed=bool(of_parents.partitions))
         reading.notes |= {
             "parents": of_parents.reading.model_dump(mode="json"),
-            "sight": of_parents.reading.notes["sight"],
+            "sight": sight,
         }
         guess = of_parents.size * _LINES_OF_A_USUAL_TRANSACTION
         return SourcePlan(reading, of_parents.partitions, None, of_parents.shows_rows, guessed_rows=guess)

@@ -87,6 +87,13 @@ class LocalDeployment:
     def sent_events(self, export: str) -> Iterator[Event]:
         return self._bus.sent(export)
 
+    def count_dead_letters(self) -> int:
+        """No message outlives the process."""
+        return 0
+
+    def take_dead_letters(self, is_wanted: Callable[[str], bool], *, send_again: bool) -> int:
+        return 0
+
     @contextmanager
     def working_on(self, *exports: str) -> Iterator[Callable[[], None]]:
         """Run the workers. The caller calls what is yielded now and then, in place of the sweep Lambda."""

@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 from nsexport.backends.aws.clients import client
-from nsexport.backends.aws.failures import explained
+from nsexport.backends.aws.dead_letters import DeadLetters
+from nsexport.backends.aws.failures import explained, unless_denied
 from nsexport.backends.aws.process import Onlooker
 from nsexport.backends.aws.secret import StoredSecret
 from nsexport.backends.aws.stack import Stack
@@ -48,6 +49,23 @@ class StackDeployment:
             f"--events needs --local. A stack sends its events to the bus {self._resources.event_bus}, which keeps "
             "none. To see them, add a rule whose target is a log group."
         )
+
+    def count_dead_letters(self) -> int:
+        return sum(self._readable_dead_letters().values())
+
+    def take_dead_letters(self, is_wanted: Callable[[str], bool], *, send_again: bool) -> int:
+        waiting = [letters for letters, count in self._readable_dead_letters().items() if count]
+        return sum(letters.take(is_wanted, send_again=send_again) for letters in waiting)
+
+    def _readable_dead_letters(self) -> dict[DeadLetters, int]:
+        """A message is only a nudge, so whoever may not read these queues can still mend a run."""
+        counts = {}
+        for prefix, source in (("", self.runtime.queue), ("Deliver", self.runtime.deliver_queue)):
+            if url := self._stack.outputs.get(f"Nsexport{prefix}DeadLetterQueueUrl"):
+                letters = DeadLetters(client("sqs"), url, source)
+                with unless_denied():
+                    counts[letters] = letters.count()
+        return counts
 
     def working_on(self, export: str) -> AbstractContextManager[Callable[[], None]]:
         return nullcontext(lambda: None)

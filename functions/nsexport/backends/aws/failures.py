@@ -31,6 +31,15 @@ _OR_LOCAL = "To work without AWS, pass --local DIR."
 
 
 @contextmanager
+def unless_denied() -> Iterator[None]:
+    try:
+        yield
+    except sdk.ClientError as error:
+        if error.response["Error"]["Code"] not in DENIED:
+            raise
+
+
+@contextmanager
 def explained() -> Iterator[None]:
     try:
         yield

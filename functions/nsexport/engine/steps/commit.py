@@ -8,16 +8,19 @@ from nsexport.engine.once import check_first_run, load_ticks, ticked_lineage
 from nsexport.engine.parquet.merging import merge
 from nsexport.engine.parquet.schema import check_types_kept, with_nulls_typed
 from nsexport.engine.plans import Plan, StoredMemory, plan_of
+from nsexport.engine.problems import resolve_problems
 from nsexport.engine.rejections import too_many_rejected
 from nsexport.engine.shaping import new_name, renamed_columns
 from nsexport.engine.slices import SliceIndex
 from nsexport.engine.state import ExportState
+from nsexport.engine.tasks import repair_key
 from nsexport.engine.versions import Carried, load_published, standings, still_in_reach
 from nsexport.model import documents
 from nsexport.model.columns import Column
 from nsexport.model.errors import SpoiltRunError
 from nsexport.model.manifest import Commit, DataFile, Manifest, data_path
 from nsexport.model.parquet import added_columns, published_types
+from nsexport.model.repairs import Repair
 from nsexport.model.ticks import Ticks
 
 # Their runs say nothing about how far the source is published.
@@ -25,9 +28,15 @@ _PARTIAL_MODES = ("limit", "once")
 
 
 def commit(attempt: Attempt) -> None:
+    if attempt.run.commit is None:
+        _swap(attempt)
+    if attempt.run.purpose == "repair":
+        settled = documents.load(attempt.runtime.blobs, repair_key(attempt.run), Repair).problems
+        resolve_problems(attempt.runtime, attempt.run.export, settled)
+
+
+def _swap(attempt: Attempt) -> None:
     """Name the run's files and its watermark in one swap. From then on the run can only go forward."""
-    if attempt.run.commit is not None:
-        return
     runtime, export, plan = attempt.runtime, attempt.export, plan_of(attempt)
     harvest = gather(attempt, plan.reading.columns)
     manifest = _manifest(attempt, export, plan, harvest)
@@ -64,6 +73,7 @@ def commit(attempt: Attempt) -> None:
             return
         run.commit, run.rows, run.watermark = result_key, manifest.rows, manifest.watermark
         run.dropped, run.source_empty = manifest.dropped, manifest.source_empty
+        run.read_everything = manifest.full_load or run.mode == "once"
         state.position = state.position.model_copy(update=moves)
         state.full_load_owed &= not manifest.full_load
         if run.purpose == "backfill" and state.backfill and (end := plan.reading.window.end):

@@ -4,7 +4,7 @@ from datetime import datetime
 from nsexport.config import Export, Feed
 from nsexport.engine import jobs
 from nsexport.engine.attempt import Attempt, LeaseLost
-from nsexport.engine.definitions import lineage_of, subject_of
+from nsexport.engine.definitions import can_build_on, subject_of
 from nsexport.engine.families import Directory, blobs_of
 from nsexport.engine.members import Members
 from nsexport.engine.once import check_first_run, load_ticks, tick_jobs_for
@@ -16,7 +16,7 @@ from nsexport.engine.steps.plan_task import plan_task
 from nsexport.engine.versions import Carried, Published, before_full_load, load_published
 from nsexport.engine.windows import first_events_from, look_back, news_of_full_load, window_for
 from nsexport.model import documents
-from nsexport.model.errors import SourceEmptyError, SpoiltRunError
+from nsexport.model.errors import SourceEmptyError
 from nsexport.model.parquet import published_types
 from nsexport.model.rows import stamp_text
 from nsexport.model.source import Memory, Window, in_steps
@@ -45,8 +45,6 @@ def plan(attempt: Attempt) -> None:
 def _choose_plan(attempt: Attempt, export: Feed) -> str:
     runtime = attempt.runtime
     if isinstance(export, Export) and attempt.run.purpose:
-        if runtime.state_of(export.name).position.in_parquet != export.writes_parquet:
-            raise SpoiltRunError(f"`format` has changed since the last run. Run `nsexport run {export.name}` first.")
         made = plan_task(attempt, export)
     elif isinstance(export, Export):
         made = _plan_load(attempt, export) if export.loader else _make_plan(attempt, export)
@@ -118,17 +116,14 @@ def _starting_point(attempt: Attempt, export: Export) -> tuple[Position, Memory]
 
 
 def _is_unbroken(attempt: Attempt, position: Position, export: Export) -> bool:
-    if attempt.runtime.state_of(export.name).full_load_owed:
-        return False
-    leaves_gap = position.files_lag and "files" in export.to
-    return position.lineage == lineage_of(export) and position.in_parquet == export.writes_parquet and not leaves_gap
+    return can_build_on(position, export) and not attempt.runtime.state_of(export.name).full_load_owed
 
 
 def _make_plan(attempt: Attempt, export: Export) -> Plan:
     position, memory = _starting_point(attempt, export)
     source = attempt.runtime.source_for(export, attempt)
     moment = source.moment()
-    is_unbroken = _is_unbroken(attempt, position, export) and position.revision == moment.revision
+    is_unbroken = _is_unbroken(attempt, position, export) and position.revision in (None, moment.revision)
     builds_on = position.watermark if export.mode == "delta" and is_unbroken else None
     left_off = datetime.fromisoformat(position.carry_from) if position.carry_from else None
     # Versions from before this are forgotten, so a raised `overlap` that reached past it would publish them again.
@@ -136,6 +131,9 @@ def _make_plan(attempt: Attempt, export: Export) -> Plan:
     window = window_for(export, builds_on, moment, remembered_from)
     events_from = first_events_from(export, moment, left_off) if export.mode == "delta" and window.full else None
     news = news_of_full_load(export, moment, events_from) if events_from else window if builds_on else None
+    # Only a full load that a person asked for accepts that the role sees less than it did.
+    if attempt.runtime.state_of(export.name).full_load_owed and isinstance(memory.notes, dict):
+        memory.notes.pop("sight", None)
     planned = source.plan(window, news, memory, moment.now)
 
     watermark: datetime | None = max(moment.now, builds_on or moment.now)
@@ -156,15 +154,19 @@ def _make_plan(attempt: Attempt, export: Export) -> Plan:
         # The next run is a full load again, and its events begin no later than these would have.
         carry_from = stamp_text(events_from)
     carried, members = (position.carried, position.members) if builds_on else (None, None)
+    # A record that a transform drops is withdrawn only if it was published.
+    with_index = planned.needs_index or (export.transform is not None and not planned.reading.parent)
     if events_from:
-        # A record that a transform drops is withdrawn only if it was published.
-        with_index = planned.needs_index or (export.transform is not None and not planned.reading.parent)
         carried, members = _carry_into_full_load(attempt, export, position, with_index=with_index)
+    elif builds_on and with_index and members is None:
+        # The first watermark was set by hand.
+        members = documents.save(attempt.runtime.blobs, attempt.work_key("members.json"), Members())
     made = plan_from(attempt, planned)
     made.watermark, made.events_from, made.revision = watermark, events_from, moment.revision
     made.carried, made.members, made.carry_from = carried, members, carry_from
     if planned.reading.parent:
-        made.families = position.families if builds_on else _no_families(attempt)
+        made.families = (position.families if builds_on else None) or _no_families(attempt)
+        made.earlier_families = position.families if window.full and can_build_on(position, export) else None
     if export.mode == "once":
         _plan_ticks(attempt, export, position, made)
     return made

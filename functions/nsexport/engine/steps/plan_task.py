@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 
 from nsexport.config import Export
 from nsexport.engine.attempt import Attempt
-from nsexport.engine.definitions import lineage_of
+from nsexport.engine.definitions import can_build_on
 from nsexport.engine.plans import Plan, StoredMemory, plan_from
 from nsexport.engine.state import Period
 from nsexport.engine.tasks import repair_key
@@ -21,7 +21,7 @@ def plan_task(attempt: Attempt, export: Export) -> Plan:
     runtime = attempt.runtime
     state, source = runtime.state_of(export.name), runtime.source_for(export, attempt)
     position, moment = state.position, source.moment()
-    if position.lineage != lineage_of(export) or position.revision != moment.revision or position.files_lag:
+    if not can_build_on(position, export) or position.revision != moment.revision:
         raise SpoiltRunError(f"The export has changed since its last run. Run `nsexport run {export.name}` first.")
     memory = documents.load(runtime.blobs, position.memory, StoredMemory) if position.memory else Memory()
     if attempt.run.purpose == "repair":

@@ -66,7 +66,7 @@ def _tick_next(attempt: Attempt, one: Tick, progress: _Progress) -> None:
         is_gone = is_missing and one.was_missing
         then = "It was missing twice, so it is not tried again." if is_gone else "The next run tries again."
         trouble = Trouble(
-            id=f"tick-{one.field}-{one.record_id}",
+            id=f"{attempt.run.number}-{one.field}-{one.record_id}",
             kind="tick",
             subject="last tick" if is_gone else TICK_TO_BE_RETRIED,
             cause=f"The record is exported, and {one.field} could not be ticked. {then} {error}",

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from decimal import Decimal
+from operator import mul
 from typing import NamedTuple
 
 from nsexport.model.errors import IncompleteError
@@ -12,7 +13,7 @@ from nsexport.sources.suiteql.keys import Key
 _PRIME = 2**31 - 1
 _FACTORS = (48271, 69621, 16807, 39373, 40692)
 # So that two lines of a journal which change by opposite amounts do not cancel out.
-_WEIGHTS = 97
+_WEIGHTS = 251
 MOST_KEY_COLUMNS = len(_FACTORS)
 
 
@@ -32,12 +33,16 @@ class Digest(NamedTuple):
 
 def mark(key: Sequence[int], stamp: int) -> int:
     """A row's share of a checksum. It is not linear in the key, so missing and extra rows do not cancel out."""
-    mixed = sum(part * factor for part, factor in zip(key, _FACTORS, strict=False)) + 11
-    return mixed * mixed * (stamp + 1) % _PRIME
+    return scatter(key) * (stamp + 1) % _PRIME
 
 
-def weight(first: int) -> int:
-    return abs(first) % _WEIGHTS + 1
+def weight(key: Sequence[int]) -> int:
+    return scatter(key) % _WEIGHTS + 1
+
+
+def scatter(key: Sequence[int]) -> int:
+    mixed = sum(map(mul, key, _FACTORS)) + 11
+    return mixed * mixed % _PRIME
 
 
 def stamp_number(stamp: str | None) -> int:
@@ -63,7 +68,7 @@ def read_digests(
         f"COUNT({first})",
         f"SUM({_mark_sql(key, stamps)})",
         *(f"SUM({relation.column(name)})" for name in sums),
-        *(f"SUM({relation.column(name)} * (ABS(MOD({first}, {_WEIGHTS})) + 1))" for name in sums),
+        *(f"SUM({relation.column(name)} * (MOD({_scatter_sql(key)}, {_WEIGHTS}) + 1))" for name in sums),
     ]
     named = [f"{measure} AS nsx_{number}" for number, measure in enumerate(measures)]
     parts = [
@@ -80,12 +85,16 @@ def read_digests(
     return digests
 
 
-def _mark_sql(key: Key, stamps: Sequence[str]) -> str:
+def _scatter_sql(key: Key) -> str:
     terms = " + ".join(f"{part} * {factor}" for part, factor in zip(key.expressions, _FACTORS, strict=False))
     mixed = f"MOD({terms} + 11, {_PRIME})"
+    return f"MOD({mixed} * {mixed}, {_PRIME})"
+
+
+def _mark_sql(key: Key, stamps: Sequence[str]) -> str:
     numbers = [
         f"NVL(TO_NUMBER(TO_CHAR(SYS_EXTRACT_UTC({key.relation.column(stamp)}), 'YYYYMMDDHH24MISS')), 0)"
         for stamp in stamps
     ]
     latest = f"GREATEST({', '.join(numbers)})" if len(numbers) > 1 else next(iter(numbers), "0")
-    return f"MOD(MOD({mixed} * {mixed}, {_PRIME}) * MOD({latest} + 1, {_PRIME}), {_PRIME})"
+    return f"MOD({_scatter_sql(key)} * MOD({latest} + 1, {_PRIME}), {_PRIME})"

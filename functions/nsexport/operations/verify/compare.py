@@ -40,6 +40,7 @@ class Comparison:
         """A row that is stamped from `next_window` on is still the next poll's to find."""
         self._state, self._remote, self._next_window = state, remote, next_window
         self.differences = Differences()
+        self.rows_before_start = 0
         # Of each summed column.
         self.sums_in_netsuite = [Decimal(0)] * len(remote.shape.sums)
 
@@ -104,6 +105,9 @@ class Comparison:
         def found(entries: list[Entry]) -> None:
             for theirs in entries:
                 self._judge(theirs, gone.pop(theirs.key, None))
+            agreeing = [one.key for one in entries if one.key not in self.differences.stale]
+            self._state.remove(agreeing)
+            self.rows_before_start += len(agreeing)
 
         def found_outside(entries: list[Entry]) -> None:
             self.differences.left |= {one.key: gone.pop(one.key) for one in entries if one.key in gone}

@@ -12,8 +12,8 @@ _SCHEMA = """
 PRAGMA journal_mode = OFF;
 PRAGMA cache_size = -65536;
 CREATE TABLE rows (
-    first INTEGER, key TEXT, stamp INTEGER, mark INTEGER, parent INTEGER, sums TEXT, is_seen INTEGER DEFAULT 0,
-    PRIMARY KEY (first, key)
+    first INTEGER, key TEXT, stamp INTEGER, mark INTEGER, weight INTEGER, parent INTEGER, sums TEXT,
+    is_seen INTEGER, PRIMARY KEY (first, key)
 ) WITHOUT ROWID;
 CREATE TABLE parents (id INTEGER PRIMARY KEY);
 """
@@ -27,6 +27,7 @@ class Entry(NamedTuple):
     key: str
     stamp: int
     mark: int
+    weight: int
     parent: int | None
     # Joined by spaces.
     sums: str
@@ -47,7 +48,9 @@ class Shape(NamedTuple):
         key, stamp = row["_key"], stamp_number(row["_changed_at"])
         parts = [*map(int, key_parts(key, self.key_columns))] if self.is_numeric else [0]
         sums = " ".join([str(row.get(name) or 0) for name in self.sums])
-        return Entry(parts[0], key, stamp, mark(parts, stamp), row.get(self.parent) if self.parent else None, sums)
+        return Entry(
+            parts[0], key, stamp, mark(parts, stamp), weight(parts), row.get(self.parent) if self.parent else None, sums
+        )
 
     def place(self, key: str) -> tuple[int, str]:
         return int(key_parts(key, self.key_columns)[0]) if self.is_numeric else 0, key
@@ -64,7 +67,7 @@ class State:
         self._db.close()
 
     def put(self, entries: Iterable[Entry]) -> None:
-        self._db.executemany("INSERT OR REPLACE INTO rows VALUES (?, ?, ?, ?, ?, ?, 0)", entries)
+        self._db.executemany("INSERT OR REPLACE INTO rows VALUES (?, ?, ?, ?, ?, ?, ?, 0)", entries)
 
     def remove(self, keys: Iterable[str]) -> None:
         self._db.executemany("DELETE FROM rows WHERE first = ? AND key = ?", map(self._shape.place, keys))
@@ -85,10 +88,12 @@ class State:
         rows, checksum = self._db.execute(query).fetchone()
         sums, weighted = ([Decimal(0)] * len(self._shape.sums) for _ in range(2))
         with localcontext(_EXACT):
-            for first, text in self._db.execute(f"SELECT first, sums FROM rows WHERE {_within(span)}") if sums else ():
+            for factor, text in (
+                self._db.execute(f"SELECT weight, sums FROM rows WHERE {_within(span)}") if sums else ()
+            ):
                 for place, number in enumerate(_numbers(text)):
                     sums[place] += number
-                    weighted[place] += number * weight(first)
+                    weighted[place] += number * factor
         return Digest(rows, checksum, tuple(sums), tuple(weighted))
 
     def split(self, span: Span, rows_each: int) -> list[Span]:

@@ -10,19 +10,19 @@ from pydantic import BaseModel
 
 from nsexport.config import Export
 from nsexport.destinations.files import read_lines
-from nsexport.engine.definitions import lineage_of
+from nsexport.engine.definitions import can_build_on
 from nsexport.engine.plans import StoredMemory
 from nsexport.engine.runtime import Runtime
 from nsexport.engine.shaping import new_name
 from nsexport.engine.state import Position
 from nsexport.engine.verdicts import note_verdict, verdict_on
 from nsexport.model import documents
-from nsexport.model.errors import NsexportError, UsageError
+from nsexport.model.errors import UsageError
 from nsexport.model.manifest import Manifest
 from nsexport.model.repairs import Repair
 from nsexport.model.rows import stamp_text
 from nsexport.model.source import Memory
-from nsexport.netsuite.sight import BOOKS, SUBSIDIARIES, Sight, read_sight
+from nsexport.netsuite.sight import BOOKS, SUBSIDIARIES, Sight, check_still_sees, joined, read_sight
 from nsexport.operations.check_config import check_feed
 from nsexport.operations.outside_runs import Visitor
 from nsexport.operations.read_rows import since_full_load
@@ -75,7 +75,7 @@ def verify(runtime: Runtime, name: str) -> Finding:
     check_comparable(export)
     position, manifests = runtime.state_of(name).position, since_full_load(runtime.blobs, name)
     watermark = max((one.watermark for one in manifests if one.watermark), default=None)
-    if watermark is None or position.memory is None or position.lineage != lineage_of(export) or position.files_lag:
+    if watermark is None or position.memory is None or not can_build_on(position, export):
         raise UsageError(f"exports.{name} has published no files with these settings. Run `nsexport run {name}` first.")
     if any(manifest.dropped for manifest in manifests):
         raise UsageError(
@@ -93,11 +93,17 @@ def verify(runtime: Runtime, name: str) -> Finding:
         rows = state.count(EVERYTHING)
         if export.starts_at and not remote.shape.parent:
             state.remove_stamped_before(stamp_text(export.starts_at))
+        older = rows - state.count(EVERYTHING)
         comparison = Comparison(state, remote, _next_window(position, watermark))
         comparison.run(watermark)
         ours = state.digest(EVERYTHING).sums
     found = comparison.differences
     sums = zip(remote.shape.sums, ours, comparison.sums_in_netsuite, strict=True)
+    warnings = [] if remote.has_stamps else ["The source has no stamp, so later changes show as differences too."]
+    if older := older + comparison.rows_before_start:
+        warnings.append(
+            f"{older:,} of the rows are from before `start_date`. They are not summed, and may not be compared."
+        )
     report = VerifyReport(
         name=name,
         watermark=watermark,
@@ -108,7 +114,7 @@ def verify(runtime: Runtime, name: str) -> Finding:
         sums={column: Sums(files=f"{files:f}", netsuite=f"{netsuite:f}") for column, files, netsuite in sums},
         subsidiaries=sight[SUBSIDIARIES],
         accounting_books=sight[BOOKS],
-        warnings=[] if remote.has_stamps else ["The source has no stamp, so later changes show as differences too."],
+        warnings=warnings,
     )
     note_verdict(runtime, name, at=runtime.clock.now(), differences=report.differences, error=None)
     return Finding(report, _repair_of(found))
@@ -134,15 +140,8 @@ def _next_window(position: Position, watermark: datetime) -> int | None:
 
 def _check_sight(runtime: Runtime, name: str, full_load: str, memory: Memory, sight: Sight) -> None:
     verdict = verdict_on(runtime, name)
-    earlier = [memory.notes.get("sight") or {}, verdict.sight if verdict.full_load == full_load else {}]
-    ever = {table: {k: v for one in earlier for k, v in one.get(table, {}).items()} | sight[table] for table in sight}
-    for table, noun in ((SUBSIDIARIES, "subsidiary"), (BOOKS, "accounting book")):
-        for id_ in ever[table].keys() - sight[table].keys():
-            raise NsexportError(
-                f"exports.{name}: the role no longer sees the {noun} {ever[table][id_]!r} ({id_}), so its rows would "
-                "pass for deleted. Nothing was compared. Restore the role's access or, if that is meant, "
-                f"reload with `nsexport run {name} --full`."
-            )
+    ever = joined(memory.notes.get("sight") or {}, verdict.sight if verdict.full_load == full_load else {}, sight)
+    check_still_sees(ever, sight, name)
     note_verdict(runtime, name, full_load=full_load, sight=ever)
 
 

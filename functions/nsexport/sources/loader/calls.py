@@ -73,7 +73,7 @@ class _Loading:
     def finish(self) -> None:
         if self.import_set_table.cursor is not None and not self._knows_cursor:
             raise RuntimeError("this job has a checkpoint, and ctx.cursor was never read. Read it, or cancel the run.")
-        self.import_set_table.flush()
+        self.import_set_table.finish()
 
 
 def call_partitioner(partitioner: Callable[[PartitionContext], object], services: Services) -> list[Any]:

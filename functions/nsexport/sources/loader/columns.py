@@ -87,6 +87,16 @@ class DeclaredColumns:
         parts = [row.get(self._labels[name]) for name in self._export.key]
         return None if any(part is None or part == "" for part in parts) else key_text([str(part) for part in parts])
 
+    def fitted_key_of(self, row: object) -> str | None:
+        """The `_key` that a rejected row would have had."""
+        if not isinstance(row, Mapping):
+            return None
+        labels = [self._labels[name] for name in self._export.key or ()]
+        try:
+            return self.key_of(self.fit({label: row.get(label) for label in labels})[0])
+        except Misfit:
+            return None
+
     def stamp_of(self, row: Row) -> str | None:
         return max(filter(None, (row[self._labels[name]] for name in self._export.date_field or ())), default=None)
 

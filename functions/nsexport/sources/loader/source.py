@@ -12,11 +12,12 @@ from typing import Any
 from nsexport.config import Export
 from nsexport.contexts import DataSource
 from nsexport.model.clock import Clock
+from nsexport.model.repairs import Repair, Replay
 from nsexport.model.source import Host, Memory, Moment, Output, Reading, SourcePlan, Window
 from nsexport.netsuite.client import NetSuite
 from nsexport.sources.loader.calls import Log, Services, call_loader, call_partitioner
 from nsexport.sources.loader.queries import Queries
-from nsexport.sources.loader.table import Full, Table
+from nsexport.sources.loader.table import Full, ReplayTable, Table
 from nsexport.usercode.failures import hiding
 from nsexport.usercode.functions import import_function
 from nsexport.usercode.guest import Guest
@@ -47,7 +48,16 @@ class LoaderSource:
             reading.notes, partitions = partitions, [None]
         return SourcePlan(reading, partitions, expected_rows=None, shows_rows=True)
 
+    def plan_repair(self, repair: Repair, memory: Memory, now: datetime) -> SourcePlan:
+        notes = {"replays": [replay.model_dump() for replay in repair.replays]}
+        reading = Reading(window=Window(full=False), columns=[], key=list(self.export.key or ()), notes=notes)
+        return SourcePlan(reading, [None], expected_rows=None, shows_rows=True)
+
     def read(self, reading: Reading, partition_info: Any, output: Output) -> None:
+        if isinstance(reading.notes, dict):
+            for replay in reading.notes["replays"]:
+                self._replay(output, Replay(**replay))
+            return
         since = reading.news.start if reading.news else None
         if self.export.mode != "limit":
             self._load(output, self.host.partition_number, partition_info, since, None)
@@ -64,6 +74,12 @@ class LoaderSource:
         table = Table(self.export, output, guest.ask, number, room)
         guest.run(lambda: call_loader(import_function(self.folder, self.loader), services, table, info, since))
         return table.room
+
+    def _replay(self, output: Output, replay: Replay) -> None:
+        guest, services = self._receive(self.loader)
+        table, info = ReplayTable(self.export, output, guest.ask, replay.rows), replay.partition_info
+        with suppress(Full):
+            guest.run(lambda: call_loader(import_function(self.folder, self.loader), services, table, info, None))
 
     def _receive(self, function: str) -> tuple[Guest, Services]:
         export, host, hide = self.export, self.host, hiding(self._secrets)

@@ -1,7 +1,7 @@
 """A loader's `import_set_table`, for one call of the loader."""
 
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from nsexport.config import Export
@@ -64,7 +64,12 @@ class Table:
                 self._add(row)
             except Misfit as misfit:
                 key = (self._columns.key_of(row) or self._position).encode(errors="replace").decode()
-                rejection = Rejection(str(misfit), retry_data(row), record_id=key[:_LONGEST_KEY_SHOWN])
+                rejection = Rejection(
+                    str(misfit),
+                    retry_data(row),
+                    record_id=key[:_LONGEST_KEY_SHOWN],
+                    key=self._columns.fitted_key_of(row),
+                )
                 self._ask(lambda: self._output.reject(rejection))
             if len(self._rows) >= _ROWS_PER_BATCH or self._size >= _CHARACTERS_PER_BATCH:
                 self.flush()
@@ -79,6 +84,9 @@ class Table:
     def flush(self) -> None:
         with self._lock:
             self._ask(self._hand_over)
+
+    def finish(self) -> None:
+        self.flush()
 
     @property
     def _position(self) -> str:
@@ -111,3 +119,23 @@ class Table:
     def _end_as_full(self) -> None:
         self._hand_over()
         raise Full
+
+
+class ReplayTable(Table):
+    """Only the loader knows its columns. So it runs until its first insert, and these rows replace its own."""
+
+    def __init__(self, export: Export, output: Output, ask: Ask, rows: Sequence[Any]) -> None:
+        super().__init__(export, output, ask, 0, None)
+        self._to_replay = rows
+
+    def insert(self, row: Mapping[str, Any]) -> None:
+        self.finish()
+
+    def checkpoint(self, cursor: Any) -> None:
+        """Its cursor is of other rows."""
+
+    def finish(self) -> None:
+        with self._lock:
+            for row in self._to_replay:
+                super().insert(row)
+            self._ask(self._end_as_full)

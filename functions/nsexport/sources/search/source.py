@@ -12,6 +12,7 @@ from pydantic import BaseModel
 from nsexport.config import Export
 from nsexport.model.columns import Column
 from nsexport.model.errors import NsexportError
+from nsexport.model.repairs import Repair
 from nsexport.model.rows import EventHint, stamp_text
 from nsexport.model.source import Memory, Moment, Output, Reading, SourcePlan, Window
 from nsexport.netsuite.searches.catalog import stamp_of
@@ -54,6 +55,12 @@ class SearchSource:
         return Moment(self._description.now, self._description.zone, self._description.revision)
 
     def plan(self, window: Window, news: Window | None, memory: Memory, now: datetime) -> SourcePlan:
+        return self._plan(window, news, memory, None)
+
+    def plan_repair(self, repair: Repair, memory: Memory, now: datetime) -> SourcePlan:
+        return self._plan(Window(full=False), None, memory, [int(id_) for id_ in repair.fetch])
+
+    def _plan(self, window: Window, news: Window | None, memory: Memory, only: list[int] | None) -> SourcePlan:
         export, description = self.export, self._description
         self._check_summary()
         columns = SearchColumns(export, [], memory.columns)
@@ -82,6 +89,8 @@ class SearchSource:
             notes=notes.model_dump(mode="json"),
         )
         expected = min(sample.total, export.limit) if export.mode == "limit" else sample.total
+        if only is not None:
+            return SourcePlan(reading, [{"after": id_ - 1, "through": id_} for id_ in only], None, sample.total > 0)
         partitions = self._partitions(request, sample.total)
         return SourcePlan(reading, partitions, expected, self._shows_rows(request, sample), needs_index)
 

@@ -15,7 +15,7 @@ from nsexport.model.source import Memory, Moment, Output, Reading, RowOutput, So
 from nsexport.netsuite import deletion_log
 from nsexport.netsuite.client import NetSuite
 from nsexport.netsuite.moment import read_moment
-from nsexport.netsuite.sight import read_sight
+from nsexport.netsuite.sight import joined, read_sight
 from nsexport.sources.suiteql.changes import Changes
 from nsexport.sources.suiteql.counts import Count, Tally, count
 from nsexport.sources.suiteql.keys import Key
@@ -71,7 +71,7 @@ class SuiteQLSource:
 
         known.tables_with_rows = sorted(counted.tables_with_rows.intersection(relation.named_tables))
         is_comparable = "files" in export.to and export.mode in ("all", "delta")
-        known.sight = read_sight(self.netsuite) if window.full and is_comparable else before.sight
+        known.sight = joined(before.sight, read_sight(self.netsuite) if window.full and is_comparable else {})
         known.had_index = before.keeps_index or not window.full
         known.keeps_index, known.log_had_rows = tracking.needs_index, log_has_rows
         columns = self._columns(known)

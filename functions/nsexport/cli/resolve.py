@@ -1,0 +1,40 @@
+from nsexport.cli.deployment import open_deployment
+from nsexport.cli.options import DEFAULT_CONFIG, ConfigFile, Environment, Local, Name, OfProblem, OfRun, Yes
+from nsexport.cli.terminal import confirm, counted, show
+from nsexport.engine.feeds import feed_named
+from nsexport.engine.verdicts import verdict_on
+from nsexport.operations.resolve import dismiss
+from nsexport.operations.selection import is_message_of, select
+
+
+def resolve(
+    name: Name,
+    run: OfRun = None,
+    problem: OfProblem = None,
+    config: ConfigFile = DEFAULT_CONFIG,
+    env: Environment = None,
+    local: Local = None,
+    yes: Yes = False,
+) -> None:
+    """Dismiss problems without trying them again. A failed run among them is cancelled.
+
+    Example: nsexport resolve customers --run 20260302T101500Z-0007 --local out
+    """
+    with open_deployment(config, env, local) as deployment:
+        runtime = deployment.runtime
+        selection = select(runtime, feed_named(runtime.config, name).name, run, problem)
+        parts = [counted(len(selection.problems), "problem")] if selection.problems else []
+        if selection.unfinished and selection.unfinished.status == "failed":
+            parts.append(f"the failed run {selection.unfinished.id}")
+        if selection.is_everything and verdict_on(runtime, name).is_bad(runtime.clock.now()):
+            parts.append("what verify found")
+        if has_dead_letters := selection.is_everything and deployment.count_dead_letters() > 0:
+            parts.append("any dead letters")
+        if not parts:
+            show(f"{name}: there is nothing to dismiss.")
+            return
+        confirm(f"Dismiss {' and '.join(parts)}? What a problem held back stays unpublished.", yes=yes)
+        dismiss(runtime, name, selection)
+        if has_dead_letters:
+            deployment.take_dead_letters(is_message_of(name), send_again=False)
+    show(f"{name}: dismissed {' and '.join(parts)}.")

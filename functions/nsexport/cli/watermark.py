@@ -1,0 +1,38 @@
+from typing import Annotated
+
+from typer import Option
+
+from nsexport.cli.deployment import open_deployment
+from nsexport.cli.options import DEFAULT_CONFIG, AsJson, ConfigFile, Environment, Local, Name, Yes
+from nsexport.cli.terminal import confirm, show, show_json, tell
+from nsexport.model.rows import stamp_text
+from nsexport.operations.watermark import WatermarkReport, consequences, move_watermark, parse_watermark
+
+
+def watermark(
+    name: Name,
+    moved_to: Annotated[str | None, Option("--set", metavar="TIME", help="Move it to this day or time.")] = None,
+    config: ConfigFile = DEFAULT_CONFIG,
+    env: Environment = None,
+    local: Local = None,
+    yes: Yes = False,
+    as_json: AsJson = False,
+) -> None:
+    """Show the instant up to which an export's changes are published, or move it.
+
+    Example: nsexport watermark customers --set 2026-03-02T10:00:00Z --local out
+    """
+    with open_deployment(config, env, local) as deployment:
+        runtime = deployment.runtime
+        export, position = runtime.config.export(name), runtime.state_of(name).position
+        instant = position.watermark
+        if moved_to is not None:
+            deployment.check_can_run(name)
+            instant = parse_watermark(runtime, export, moved_to)
+            tell(consequences(export, position, instant), "yellow")
+            confirm("Move the watermark?", yes=yes)
+            move_watermark(runtime, export, position, instant)
+    if as_json:
+        show_json(WatermarkReport(name=name, watermark=instant))
+    else:
+        show(stamp_text(instant) if instant else f"{name} has no watermark yet.")

@@ -1,0 +1,91 @@
+"""All that needs a person, grouped by cause."""
+
+import re
+from collections.abc import Iterator
+from datetime import datetime
+from itertools import chain, islice, takewhile
+
+from pydantic import BaseModel
+
+from nsexport.engine.feeds import feed_named, feeds_of
+from nsexport.engine.problems import newest_problems
+from nsexport.engine.runtime import Runtime
+from nsexport.engine.state import Run
+from nsexport.engine.verdicts import verdict_on
+from nsexport.operations.reports import ProblemReport, report_problem
+
+_LISTED_OF_A_CAUSE = 1000
+# What differs between two messages of one cause: a request's id, a length, a value that an exception quotes.
+_PARTICULARS = re.compile(r"\(operation [^)]*\)|(?<=Error: ).*(?= \(line \d+\))|(?<!line )\b\d[\d,]*")
+
+
+class Cause(BaseModel):
+    name: str
+    # "run", "verify", "row", "event" or "tick".
+    kind: str
+    # As the newest of them tells it.
+    cause: str
+    count: int
+    first_at: datetime
+    last_at: datetime
+    # Newest first.
+    problems: list[ProblemReport]
+
+
+class ErrorsReport(BaseModel):
+    """What `--json` prints. Its fields are part of the public surface."""
+
+    causes: list[Cause]
+    # Of the whole stack.
+    dead_letters: int
+
+
+def errors(runtime: Runtime, name: str | None, dead_letters: int) -> ErrorsReport:
+    names = [feed_named(runtime.config, name).name] if name else list(feeds_of(runtime.config))
+    causes: dict[tuple[str, str, str], Cause] = {}
+    for feed in names:
+        for problem in _all_of(runtime, feed):
+            first = Cause(
+                name=feed,
+                kind=problem.kind,
+                cause=problem.cause,
+                count=0,
+                first_at=problem.at,
+                last_at=problem.at,
+                problems=[],
+            )
+            cause = causes.setdefault((feed, problem.kind, _PARTICULARS.sub("", problem.cause)), first)
+            cause.count, cause.first_at = cause.count + 1, min(cause.first_at, problem.at)
+            if cause.count <= _LISTED_OF_A_CAUSE:
+                cause.problems.append(problem)
+    return ErrorsReport(
+        causes=sorted(causes.values(), key=lambda one: one.last_at, reverse=True), dead_letters=dead_letters
+    )
+
+
+def _all_of(runtime: Runtime, name: str) -> Iterator[ProblemReport]:
+    state, verdict = runtime.state_of(name), verdict_on(runtime, name)
+    if state.run and state.failing:
+        # Each run since the last that succeeded, or was dismissed.
+        for run in _failed_in_a_row(runtime, name):
+            yield _without_record(run.id, run.id, run.finished_at or run.started_at, "run", run.error or "")
+    if verdict.at and verdict.is_bad(runtime.clock.now()):
+        cause = (
+            verdict.error
+            or f"{verdict.differences:,} rows differ from NetSuite. Run `nsexport verify {name} --repair`."
+        )
+        yield _without_record("verify", "", verdict.at, "verify", cause)
+    for problem in newest_problems(runtime, name):
+        yield report_problem(problem, runtime.blobs)
+
+
+def _failed_in_a_row(runtime: Runtime, name: str) -> Iterator[Run]:
+    latest = runtime.state_of(name).run
+    runs = chain([latest], runtime.history(name).scan(after=latest.id, descending=True)) if latest else iter(())
+    ended = (run for run in runs if not run.is_active)
+    return islice(takewhile(lambda run: run.status == "failed", ended), _LISTED_OF_A_CAUSE)
+
+
+def _without_record(id_: str, run: str, at: datetime, kind: str, cause: str) -> ProblemReport:
+    unknown = dict.fromkeys(("record_type", "record_id", "link", "data_url"))
+    return ProblemReport(id=id_, run=run, at=at, kind=kind, subject=kind, cause=cause, **unknown)

@@ -1,0 +1,14 @@
+from nsexport.engine import runs
+from nsexport.engine.problems import key_of, resolve_problems
+from nsexport.engine.runtime import Runtime
+from nsexport.engine.verdicts import note_verdict, verdict_on
+from nsexport.operations.selection import Selection
+
+
+def dismiss(runtime: Runtime, name: str, selection: Selection) -> None:
+    """A failed run is cancelled, so its watermark stays. One that is at work is left alone."""
+    if selection.unfinished and selection.unfinished.status == "failed":
+        runs.cancel(runtime, name, selection.unfinished.id)
+    resolve_problems(runtime, name, map(key_of, selection.problems))
+    if selection.is_everything and verdict_on(runtime, name).is_bad(runtime.clock.now()):
+        note_verdict(runtime, name, differences=0, error=None)

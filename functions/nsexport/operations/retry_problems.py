@@ -1,0 +1,137 @@
+"""What it takes to try each problem again. Nothing here can put an older version of a row over a newer one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import orjson
+
+from nsexport.config import Export, Feed
+from nsexport.destinations.events import Events
+from nsexport.destinations.files import published_runs, read_lines, read_manifest
+from nsexport.engine.problems import data_of, key_of, resolve_problems
+from nsexport.engine.runtime import Runtime
+from nsexport.model.fingerprint import fingerprint
+from nsexport.model.problems import Problem
+from nsexport.model.repairs import Repair, Replay
+from nsexport.model.rows import ADDED_FIELDS, ADDED_TO_SAVES
+from nsexport.operations.deliver_saves import inbox_of
+from nsexport.operations.status import find_run
+from nsexport.sources.inbox import Message
+from nsexport.sources.lines import follows_transactions
+
+_NO_WAY = "Its data was not kept, and its record cannot be read again by itself."
+
+
+@dataclass
+class Retrial:
+    # Done already: events that the bus took, saves put back in the inbox, and rows that a newer version has replaced.
+    resent: int = 0
+    requeued: int = 0
+    outdated: int = 0
+    # For a run to do.
+    repair: Repair = field(default_factory=Repair)
+    needs_plain_run: bool = False
+    # Why each of the others stays open.
+    left: dict[str, str] = field(default_factory=dict)
+
+
+def retry_problems(runtime: Runtime, feed: Feed, problems: Sequence[Problem]) -> Retrial:
+    retrial, to_replay = Retrial(), []
+    for problem in problems:
+        data = data_of(runtime, problem)
+        if problem.kind == "event" and data:
+            _resend(runtime, problem, data, retrial)
+        elif not isinstance(feed, Export):
+            _requeue(runtime, problem, data, retrial)
+        elif problem.kind == "tick" or (problem.kind == "row" and _is_read_by_every_run(feed)):
+            retrial.needs_plain_run = True
+        elif feed.loader and problem.kind == "row" and data:
+            to_replay.append((problem, orjson.loads(data)))
+        elif not _read_again(feed, problem, retrial.repair):
+            retrial.left[problem.id] = _NO_WAY
+    if isinstance(feed, Export) and to_replay:
+        _replay(runtime, feed, to_replay, retrial)
+    return retrial
+
+
+def _is_read_by_every_run(export: Export) -> bool:
+    return export.mode in ("once", "limit") or (export.mode == "all" and not (export.record or export.query))
+
+
+def _resend(runtime: Runtime, problem: Problem, detail: bytes, retrial: Retrial) -> None:
+    """Under its first id, and with its first `changed_at`, so that a receiver can tell that it is not the newest."""
+    events = runtime.destinations["events"]
+    assert isinstance(events, Events)
+    if refusal := events.resend(problem.export, problem.run, problem.subject, detail):
+        retrial.left[problem.id] = f"The event bus refused it again ({refusal.code})."
+    else:
+        resolve_problems(runtime, problem.export, [key_of(problem)])
+        retrial.resent += 1
+
+
+def _requeue(runtime: Runtime, problem: Problem, data: bytes | None, retrial: Retrial) -> None:
+    row = orjson.loads(data) if data and problem.kind == "row" else None
+    if not isinstance(row, dict):
+        retrial.left[problem.id] = _NO_WAY
+        return
+    save = {
+        "account": runtime.config.netsuite.account,
+        "record_id": row["_key"],
+        **{name: row[f"_{name}"] for name in ("record_type", "type", "context", "changed_at", "truncated")},
+        "data": {name: value for name, value in row.items() if name not in ADDED_TO_SAVES},
+    }
+    # Its first id counts as published.
+    id_ = fingerprint({"id": row["_id"], "problem": key_of(problem)})
+    message = Message(id=id_, received_at=runtime.clock.now(), changed_at=row["_changed_at"])
+    inbox_of(runtime, problem.export).add(message, orjson.dumps(save))
+    resolve_problems(runtime, problem.export, [key_of(problem)])
+    retrial.requeued += 1
+
+
+def _read_again(export: Export, problem: Problem, repair: Repair) -> bool:
+    """NetSuite's present version is never older than a stored one, so stored data is not used."""
+    key = problem.record_id if export.saved_search else problem.key or (None if export.key else problem.record_id)
+    if export.loader or export.mode not in ("all", "delta") or key is None:
+        return False
+    if export.saved_search and (export.mode == "all" or not key.removeprefix("-").isdecimal()):
+        return False
+    if follows_transactions(export):
+        if problem.parent is None:
+            return False
+        repair.parents += [] if problem.parent in repair.parents else [problem.parent]
+    else:
+        keys = repair.gone if problem.subject == "record.deleted" else repair.fetch
+        keys += [] if key in (*repair.gone, *repair.fetch) else [key]
+    repair.problems.append(key_of(problem))
+    return True
+
+
+def _replay(runtime: Runtime, export: Export, rejected: list[tuple[Problem, Any]], retrial: Retrial) -> None:
+    newest = _runs_by_key(runtime, export, [problem for problem, _ in rejected])
+    by_job: dict[tuple[str, str], Replay] = {}
+    for problem, row in rejected:
+        if export.key and problem.key and newest.get(problem.key, (problem.run, "")) > (problem.run, problem.id):
+            resolve_problems(runtime, export.name, [key_of(problem)])
+            retrial.outdated += 1
+            continue
+        if (place := (problem.run, problem.job or "")) not in by_job:
+            job = runtime.job(find_run(runtime, export.name, problem.run), place[1])
+            by_job[place] = Replay(partition_info=job.partition_info, rows=[])
+        given = (
+            {name: value for name, value in row.items() if name not in ADDED_FIELDS} if isinstance(row, dict) else row
+        )
+        by_job[place].rows.append(given)
+        retrial.repair.problems.append(key_of(problem))
+    retrial.repair.replays = list(by_job.values())
+
+
+def _runs_by_key(runtime: Runtime, export: Export, problems: Sequence[Problem]) -> dict[str, tuple[str, str]]:
+    """Of each of their keys, where its newest version is: a run, and in that a problem, or else a published row."""
+    newest = {problem.key: (problem.run, problem.id) for problem in problems if problem.key}
+    for run in published_runs(runtime.blobs, export.name) if export.key else ():
+        if run >= problems[0].run:
+            for line in read_lines(runtime.blobs, read_manifest(runtime.blobs, export.name, run)):
+                if (key := orjson.loads(line)["_key"]) in newest:
+                    newest[key] = max(newest[key], (run, "~"))
+    return newest

@@ -1,0 +1,50 @@
+"""What `retry` and `resolve` act on: one problem, all of one run, or all of an export."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import orjson
+
+from nsexport.engine.problems import newest_problems
+from nsexport.engine.runtime import Runtime
+from nsexport.engine.state import Run
+from nsexport.model.errors import UsageError
+from nsexport.model.problems import Problem
+from nsexport.operations.status import find_run
+
+
+@dataclass(frozen=True)
+class Selection:
+    unfinished: Run | None
+    # Oldest first.
+    problems: list[Problem]
+    is_everything: bool
+
+
+def select(runtime: Runtime, name: str, run_id: str | None, problem_id: str | None) -> Selection:
+    if run_id is not None and problem_id is not None:
+        raise UsageError("--run takes in all of a run's problems. Pass it or --problem.")
+    if run_id is not None:
+        find_run(runtime, name, run_id)
+    run = runtime.state_of(name).run
+    # `errors` lists a failed run as a problem, under the run's id.
+    is_meant = run is not None and not run.is_final and (run_id or problem_id or run.id) == run.id
+    problems = [
+        problem
+        for problem in newest_problems(runtime, name)
+        if run_id in (None, problem.run) and problem_id in (None, problem.id)
+    ]
+    if problem_id is not None and not (problems or is_meant):
+        raise UsageError(f"{name} has no open problem {problem_id!r}. `nsexport errors {name}` lists them.")
+    return Selection(run if is_meant else None, problems[::-1], run_id is None and problem_id is None)
+
+
+def is_message_of(name: str) -> Callable[[str], bool]:
+    def test(body: str) -> bool:
+        try:
+            message = orjson.loads(body)
+        except orjson.JSONDecodeError:
+            return False
+        return isinstance(message, dict) and name in (message.get("export"), message.get("listener"))
+
+    return test

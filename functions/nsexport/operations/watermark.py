@@ -1,0 +1,86 @@
+from contextlib import suppress
+from datetime import UTC, datetime
+
+from pydantic import BaseModel
+
+from nsexport.config import Export
+from nsexport.config.days import parse_day
+from nsexport.engine.account import check_account
+from nsexport.engine.definitions import can_build_on, lineage_of, subject_of
+from nsexport.engine.runtime import Runtime
+from nsexport.engine.state import ExportState, Position
+from nsexport.model.errors import NsexportError, UsageError
+from nsexport.model.rows import stamp_text
+from nsexport.sources.lines import follows_transactions
+
+_FIRST_YEAR = 1970
+
+
+class WatermarkReport(BaseModel):
+    """What `--json` prints. Its fields are part of the public surface."""
+
+    name: str
+    watermark: datetime | None
+
+
+def parse_watermark(runtime: Runtime, export: Export, text: str) -> datetime:
+    if export.mode != "delta":
+        raise UsageError(f'exports.{export.name}: only a "delta" goes by its watermark.')
+    instant = None
+    with suppress(ValueError):
+        instant = export.start_of(parse_day(text))
+    with suppress(ValueError, OverflowError):
+        if instant is None and (parsed := datetime.fromisoformat(text.strip().upper())).tzinfo:
+            instant = parsed.astimezone(UTC).replace(microsecond=0)
+    if instant is None or instant.year < _FIRST_YEAR:
+        raise UsageError(
+            "--set takes a day, such as 2026-03-02, or a time with its zone, such as 2026-03-02T10:00:00Z."
+        )
+    if instant > runtime.clock.now():
+        raise UsageError(
+            "--set is in the future, so changes that are still to come would be skipped. Give a past time."
+        )
+    return instant
+
+
+def consequences(export: Export, position: Position, instant: datetime) -> str:
+    old, new = position.watermark, stamp_text(instant)
+    if old is None or not can_build_on(position, export):
+        return f"No full load will be made. All changes before {new} will be skipped, and the files will lack them."
+    if instant > old:
+        return f"The changes from {stamp_text(old)} to {new} will be skipped, in files and events."
+    if follows_transactions(export):
+        return f"The transactions that changed since {new} will be read again, and their lines sent if they differ."
+    return f"The records that changed since {new} will be sent again, to {' and '.join(export.to)}."
+
+
+def move_watermark(runtime: Runtime, export: Export, seen: Position, instant: datetime) -> None:
+    """`seen` is what the person agreed to move."""
+    check_account(runtime, bind=True)
+
+    def change(state: ExportState) -> None:
+        if state.run and not state.run.is_final:
+            raise NsexportError(
+                f"exports.{export.name}: run {state.run.id} is unfinished. Wait for it, or retry or cancel it, first."
+            )
+        if state.position == (moved := _moved(export, seen, instant)):
+            return
+        if state.position != seen:
+            raise NsexportError(
+                f"exports.{export.name}: a run has moved the watermark meanwhile. Run the command again."
+            )
+        state.position, state.full_load_owed, state.backfill = moved, False, None
+
+    runtime.update_state(export.name, change)
+
+
+def _moved(export: Export, position: Position, instant: datetime) -> Position:
+    if not can_build_on(position, export):
+        position = Position(
+            lineage=lineage_of(export),
+            subject=subject_of(export),
+            in_parquet=export.writes_parquet,
+            unticked=position.unticked,
+        )
+    # With nothing carried, the next window starts at this very second, and meets no version as published.
+    return position.model_copy(update={"watermark": instant, "carry_from": stamp_text(instant), "carried": None})
