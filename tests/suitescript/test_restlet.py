@@ -156,3 +156,10 @@ def test_a_wrong_request_gets_a_code_and_never_a_thrown_error(restlet):
         for request in requests:
             reply = restlet.ask(**{"action": "page", "size": 5} | request)
             assert (reply["ok"], reply["version"], reply["code"]) == (False, 1, code), request
+
+
+def test_list_names_the_searches_that_the_role_sees(restlet):
+    restlet.save([], title="Open orders")
+    reply = restlet.answer("list", search=None)
+    assert reply["searches"] == [{"id": "customsearch_orders", "title": "Open orders", "type": "salesorder"}]
+    assert reply["has_more"] is False

@@ -12,6 +12,8 @@ from nsexport.cli.cat import cat
 from nsexport.cli.check import check
 from nsexport.cli.credentials import credentials
 from nsexport.cli.demo import demo
+from nsexport.cli.discover import discover
+from nsexport.cli.doctor import doctor
 from nsexport.cli.errors import errors
 from nsexport.cli.init import init
 from nsexport.cli.listen import listen
@@ -64,6 +66,8 @@ for _command in (
     preview,
     cat,
     check,
+    doctor,
+    discover,
     status,
     verify,
     errors,

@@ -8,6 +8,7 @@ from nsexport.config import Config, load_config
 from nsexport.engine.account import check_account
 from nsexport.engine.runtime import Runtime
 from nsexport.model.events import Event
+from nsexport.wiring.assemble import Connection
 from nsexport.wiring.local import LocalDeployment
 
 if TYPE_CHECKING:
@@ -18,6 +19,7 @@ _D = TypeVar("_D", bound="Deployment")
 
 class Deployment(Protocol):
     runtime: Runtime
+    connection: Connection
     description: str
     poll_seconds: float
     # Whether a run goes on after the command has ended.

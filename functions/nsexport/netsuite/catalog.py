@@ -84,6 +84,7 @@ _LINE_KEYS = {
 _LINE_STAMPS = {"transactionline": "linelastmodifieddate", "transactionaccountingline": "lastmodifieddate"}
 # Each depends on those before it.
 LINE_TABLES = tuple(_LINE_KEYS)
+STANDARD_TABLES = (*ENTITIES, "transaction", "item", *_SETUP_TABLES, *LINE_TABLES)
 
 
 def record_type(name: str) -> RecordType:

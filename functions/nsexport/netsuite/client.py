@@ -3,6 +3,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any, TypeVar
+from urllib.parse import urlencode
 from xml.etree.ElementTree import Element
 
 import orjson
@@ -50,7 +51,7 @@ class NetSuite:
     ) -> None:
         self._rest_url = rest_url
         self._clock = clock
-        transport = Transport(rest_url, session, timeout)
+        self._transport = transport = Transport(rest_url, session, timeout)
         host = rest_url.removesuffix("/services/rest")
         self._restlet_url = f"{restlet_host or host}{_RESTLET}"
         self._login: OAuth2Login | TbaLogin
@@ -68,6 +69,11 @@ class NetSuite:
         # By API, so that what the Record API demands cannot change the labels that SuiteQL returns in mid-run.
         self._languages: dict[str, str] = {}
 
+    @property
+    def last_reply(self) -> Reply:
+        """To any thread. It has no body, and a document only if it is a failure."""
+        return self._transport.last_reply
+
     def suiteql(self, query: str, *, limit: int = 1000) -> Page:
         """The first `limit` rows of the query."""
         request = Request(
@@ -82,6 +88,11 @@ class NetSuite:
         """The record type's fields, as the Record API names and describes them."""
         url = f"{self._rest_url}/record/v1/metadata-catalog/{_checked(record_type)}"
         return self._call("record", Request("GET", url, {"Accept": "application/schema+json"}), _properties)
+
+    def record_field(self, record_type: str, record_id: int, name: str) -> Any:
+        """As the Record API names and gives it, or None."""
+        url = f"{self._rest_url}/record/v1/{_checked(record_type)}/{record_id:d}?{urlencode({'fields': name})}"
+        return self._call("record", Request("GET", url, {}), lambda record: record.get(name))
 
     def tick(self, record_type: str, record_id: int, checkbox: str) -> None:
         """The only write that nsexport makes."""

@@ -110,6 +110,11 @@ def demanded_language(reply: Reply) -> str | None:
     return languages[-1] if languages else None
 
 
+def permission_for(table: str) -> str:
+    family = "transaction" if table.startswith("transaction") else table
+    return _TABLE_PERMISSIONS.get(family, "View on that record type")
+
+
 def _remedy(said: Complaint) -> str:
     if column := _UNKNOWN_COLUMN.search(said.detail):
         return (
@@ -118,10 +123,9 @@ def _remedy(said: Complaint) -> str:
         )
     if found := _UNKNOWN_TABLE.search(said.detail):
         table = (found[1] or found[2]).lower()
-        family = "transaction" if table.startswith("transaction") else table
         return (
             f"NetSuite does not know the table '{table}' for this role. Check its spelling and that its feature "
-            f"is enabled, and give the role {_TABLE_PERMISSIONS.get(family, 'View on that record type')}."
+            f"is enabled, and give the role {permission_for(table)}."
         )
     if said.status == 403 or said.code == "INSUFFICIENT_PERMISSION":
         return f"The role lacks a permission. {_REST_PERMISSIONS}"

@@ -43,6 +43,8 @@ class Transport:
         self._host = urlsplit(base_url).hostname or ""
         self._session = session or _pooled_session()
         self._timeout = timeout
+        # For diagnosis. Only a failure keeps its document.
+        self.last_reply = Reply(0, {}, None)
         self._settings = self._session.merge_environment_settings(base_url, {}, None, None, None)
         if _is_loopback(self._host):
             self._settings["proxies"] = {}
@@ -55,9 +57,11 @@ class Transport:
         timeouts = (min(CONNECT_SECONDS, self._timeout), self._timeout)
         try:
             response = self._session.send(prepared, allow_redirects=False, timeout=timeouts, **self._settings)
-            return Reply(response.status_code, response.headers, _json_object(response.content), response.content)
+            reply = Reply(response.status_code, response.headers, _json_object(response.content), response.content)
         except requests.RequestException as error:
             raise self._failure(error) from error
+        self.last_reply = Reply(reply.status, reply.headers, None if reply.status == 200 else reply.document)
+        return reply
 
     def _failure(self, error: requests.RequestException) -> NsexportError:
         causes = list(_causes(error))

@@ -11,7 +11,7 @@ from nsexport.simulator.kinds import DECODERS, ENCODERS, Kind, encode_timestamp
 from nsexport.simulator.searches.examples import add_examples
 from nsexport.simulator.searches.saved import Searches
 from nsexport.simulator.seed import seed_account
-from nsexport.simulator.tables import ENTITY_TABLES, ITEM_TYPES, Column, Table
+from nsexport.simulator.tables import ENTITY_TABLES, ITEM_TYPES, TYPE_LISTS, Column, Table
 
 Row = Mapping[str, Any]
 
@@ -50,6 +50,8 @@ class Data:
         self._database = database
         self._clock = clock
         self._highest_ids: Counter[str] = Counter()
+        for name in database.tables:
+            self._list_type(name)
 
     def seed(self, customers: int = 200, transactions: int = 500, seed: int = 1) -> None:
         """Fills an empty account; the same arguments and clock give the same rows."""
@@ -132,6 +134,12 @@ class Data:
         if key == ("id",):
             described = {"id": Column(Kind.INTEGER)} | described
         self._database.create(Table(name, described, key, has_record_schema=False))
+        self._list_type(name)
+
+    def _list_type(self, name: str) -> None:
+        for prefix, listing in TYPE_LISTS.items():
+            if name.startswith(prefix):
+                self.insert(listing, scriptid=name.upper(), name=name.removeprefix(prefix).title())
 
     def _numbered(self, table: Table, rows: Iterable[Row]) -> Iterator[Row]:
         if not table.numbers_its_rows and table.name != "transactionline":

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from datetime import timedelta
 from enum import Enum, auto
 from typing import Any, Literal
 
@@ -39,6 +40,8 @@ class Faults:
     barred_tables: set[str] = field(default_factory=set)
     poisoned_columns: set[str] = field(default_factory=set)
     refuse_metadata: bool = False
+    refuse_rest: bool = False
+    record_api_shift: timedelta = timedelta(0)
     refuse_logins: bool = False
     language: str | None = None
     foreign_slots: int = 0

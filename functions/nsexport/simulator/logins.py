@@ -67,7 +67,7 @@ class Logins:
         if scheme != "Bearer":
             with self._lock:
                 valid = scheme == "OAuth" and self._is_signed(request, proof)
-                self._attempt(valid, refusals.invalid_login())
+                self._attempt(valid, refusals.invalid_signature(self._realm))
         elif self._is_shut() or self._expiry_by_grant.get((proof, scope), 0) <= self._now():
             raise refusals.invalid_token(self._realm)
 

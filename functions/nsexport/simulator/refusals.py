@@ -40,6 +40,12 @@ def invalid_login() -> Refusal:
     return Refusal(401, "INVALID_LOGIN", "Invalid login attempt.", "Tentativa de login inválida.")
 
 
+def invalid_signature(realm: str) -> Refusal:
+    refusal = invalid_login()
+    refusal.headers["WWW-Authenticate"] = f'OAuth realm="{realm}"'
+    return refusal
+
+
 def invalid_token(realm: str) -> Refusal:
     refusal = invalid_login()
     refusal.headers["WWW-Authenticate"] = (

@@ -57,6 +57,8 @@ class Routes:
         return response
 
     def answer(self, request: Request, call: Call, outcome: Outcome | None) -> Answer:
+        if self._faults().refuse_rest:
+            raise refusals.forbidden()
         if request.method == "PATCH" and request.path.startswith(RECORD_PATH):
             return Answer(self._writes.patch(request, call.body))
         document = self._document(request, call.query, outcome)
@@ -69,6 +71,8 @@ class Routes:
             return {"serverTime": self._clock.now().isoformat(timespec="milliseconds").replace("+00:00", "Z")}
         if request.method == "GET" and request.path.startswith(CATALOG_PATH):
             return self._schema(request)
+        if request.method == "GET" and request.path.startswith(RECORD_PATH):
+            return self._writes.stamps(request)
         raise refusals.not_found(request.path)
 
     def _schema(self, request: Request) -> Document:

@@ -84,9 +84,15 @@ class Simulator:
     @contextmanager
     def serve(self, port: int = 0) -> Iterator[str]:
         """Yields the base URL. Raises OSError if the port is taken."""
+        simulator = self
+
+        class Handler(_Handler):
+            def date_time_string(self, timestamp: float | None = None) -> str:
+                return super().date_time_string(simulator.wall_clock())
+
         # Left to bind by itself, werkzeug would exit the process on a taken port.
         with socket.create_server((HOST, port)) as listener:
-            server = make_server(HOST, port, self.app, threaded=True, request_handler=_Handler, fd=listener.fileno())
+            server = make_server(HOST, port, self.app, threaded=True, request_handler=Handler, fd=listener.fileno())
             thread = threading.Thread(target=server.serve_forever, args=[_SHUTDOWN_POLL_SECONDS], daemon=True)
             thread.start()
             try:

@@ -47,6 +47,8 @@ ITEM_TYPES = {
     "subtotalitem": "Subtotal",
 }
 RECORD_TABLES = dict.fromkeys(TRANSACTION_TYPES, "transaction") | dict.fromkeys(ITEM_TYPES, "item")
+# By the start of a custom table's name, the table that lists it.
+TYPE_LISTS = {"customrecord_": "customrecordtype", "customlist_": "customlist"}
 STOCKED_ITEM_TYPES = ("InvtPart", "Assembly")
 STOCK_COLUMNS = ("averagecost", "lastinvtcountdate")
 # In the Record API's schema of every type, and in no table.
@@ -220,5 +222,6 @@ def standard_tables() -> list[Table]:
             key=(),
             has_record_schema=False,
         ),
+        *(Table(name, _columns(text="scriptId name"), key=(), has_record_schema=False) for name in TYPE_LISTS.values()),
         Table("dual", _columns(text="dummy"), key=(), has_record_schema=False),
     ]

@@ -1,4 +1,4 @@
-"""The Record API's PATCH of a record's body fields."""
+"""The Record API's PATCH of a record's body fields, and its GET of the stamps."""
 
 from collections.abc import Callable
 from datetime import date, datetime
@@ -55,6 +55,19 @@ class Writes:
         if unknown:
             headers["Warning"] = '199 - "Unknown field name in the request body."'
         return Response(status=204, headers=headers)
+
+    def stamps(self, request: Request) -> dict[str, Any]:
+        faults = self._faults()
+        if faults.language and request.headers.get("Accept-Language") != faults.language:
+            raise refusals.wrong_language(faults.language)
+        record_type, _, record_id = request.path.removeprefix(RECORD_PATH).lower().partition("/")
+        with self._database.lock:
+            table = self._table_holding(record_type, record_id)
+            [row] = self._data.rows(table.name, id=int(record_id))
+        stamps = {table.columns[name].property_name: row[name] for name in table.stamps if row[name]}
+        asked = [name for name in request.args.get("fields", "").split(",") if name in stamps]
+        shown = {name: f"{in_utc(stamps[name] + faults.record_api_shift):%Y-%m-%dT%H:%M:%SZ}" for name in asked}
+        return {"links": [], "id": record_id, **shown}
 
     def _table_holding(self, record_type: str, record_id: str) -> Table:
         table = self._database.tables.get(RECORD_TABLES.get(record_type, record_type))

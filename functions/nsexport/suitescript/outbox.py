@@ -4,7 +4,7 @@ from xml.etree.ElementTree import Element
 
 from nsexport.suitescript.sdf import Part, element, group, script_file
 
-_RECORD = "customrecord_nsexport_outbox"
+OUTBOX_RECORD = "customrecord_nsexport_outbox"
 _CATCH_UP = "customdeploy_nsexport_catch_up"
 _NO_ACCESS, _EDIT = "0", "2"
 # By the name that outbox.js uses: the label, the type, and whether searches may show it.
@@ -16,9 +16,9 @@ _FIELDS = {
     "body": ("Body", "CLOBTEXT", False),
     "seal": ("Seal", "TEXT", False),
 }
-_FIELD_IDS = {name: f"custrecord_nsexport_{name}" for name in _FIELDS}
+OUTBOX_FIELDS = {name: f"custrecord_nsexport_{name}" for name in _FIELDS}
 
-OUTBOX_SETTINGS = {"outbox": {"type": _RECORD, "fields": _FIELD_IDS}, "catch_up": _CATCH_UP}
+OUTBOX_SETTINGS = {"outbox": {"type": OUTBOX_RECORD, "fields": OUTBOX_FIELDS}, "catch_up": _CATCH_UP}
 
 
 def outbox_part(*, is_sending: bool) -> Part:
@@ -29,7 +29,7 @@ def _record() -> Element:
     fields = (
         element(
             "customrecordcustomfield",
-            _FIELD_IDS[name],
+            OUTBOX_FIELDS[name],
             accesslevel=_EDIT,
             displaytype="NORMAL" if is_searchable else "HIDDEN",
             fieldtype=field_type,
@@ -41,7 +41,7 @@ def _record() -> Element:
     )
     return element(
         "customrecordtype",
-        _RECORD,
+        OUTBOX_RECORD,
         group("customrecordcustomfields", fields),
         # NetSuite ignores `runasrole` when another script made the save, so any role may have to write an entry.
         accesstype="NONENEEDED",

@@ -11,6 +11,7 @@ _SCRIPTS = (
     "search_cuts.js",
     "search_dates.js",
     "search_fetch.js",
+    "search_list.js",
     "search_page.js",
     "search_request.js",
     "search_rows.js",

@@ -65,6 +65,7 @@ class LocalDeployment:
             raise UsageError(f"--local {folder} cannot hold nsexport's state: {error}. Name another folder.") from error
         self._queue = MemoryQueue(surroundings.clock)
         self._bus = SqliteBus(folder / "events.sqlite")
+        self.connection = Connection(config, surroundings.clock, read_secret, CREDENTIALS_VARIABLE)
         self.runtime: Runtime = assemble(
             config,
             table=self._table,
@@ -73,7 +74,7 @@ class LocalDeployment:
             blobs=FolderBlobs(folder),
             bus=self._bus,
             process=self._process,
-            connection=Connection(config, surroundings.clock, read_secret, CREDENTIALS_VARIABLE),
+            connection=self.connection,
             read_loader_secret=_loader_secret_from_environment,
             surroundings=surroundings,
         )

@@ -37,7 +37,9 @@ class StackDeployment:
             event_bus=stack.output("NsexportEventBus"),
             deliver_queue_url=stack.outputs.get("NsexportDeliverQueueUrl"),
         )
-        self.runtime = connect(config, self._resources).runtime(Onlooker())
+        backends = connect(config, self._resources)
+        self.connection = backends.connection
+        self.runtime = backends.runtime(Onlooker())
 
     def check_can_run(self, export: str) -> None:
         feed_named(self.runtime.config, export)

@@ -3,6 +3,7 @@
 const { fail } = require('./errors');
 const { expressionTest } = require('./filters');
 const { render, toMinutes, wallOf } = require('./format');
+const { searchModule } = require('./record');
 
 const MOST_PAGES = 1000;
 
@@ -80,7 +81,18 @@ function savedSearchMembers(account, execution) {
     return search;
   }
 
-  return { load };
+  function create(options) {
+    if (options.type !== 'savedsearch') {
+      return searchModule(account, execution).create(options);
+    }
+    const rows = Object.entries(account.searches).map(([id, { title, type }]) => ({ id, title, recordtype: type }));
+    const fields = { id: 'text', title: 'text', recordtype: 'text' };
+    const saved = { type: options.type, fields, rows, columns: options.columns, order: [] };
+    const search = { columns: options.columns, filterExpression: options.filters };
+    return { runPaged: (paging) => runPaged(account, execution, saved, search, paging) };
+  }
+
+  return { load, create };
 }
 
 module.exports = { savedSearchMembers };

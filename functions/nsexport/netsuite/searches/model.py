@@ -15,6 +15,10 @@ from nsexport.model.errors import IncompleteError, NsexportError
 SMALLEST_PAGE = 5
 
 
+class UnsortedError(NsexportError):
+    pass
+
+
 @dataclass(frozen=True)
 class Field:
     """One of the search's columns."""
@@ -127,8 +131,8 @@ def rising_ids(rows: Sequence[SearchRow]) -> list[int]:
     return ids
 
 
-def unsorted_error() -> NsexportError:
-    return NsexportError(
+def unsorted_error() -> UnsortedError:
+    return UnsortedError(
         "The search has to return Internal ID and be sorted by it, or paging and grouping would lose rows. Edit the "
         'search: on Results, add the column "Internal ID", and choose it under "Sort By", not descending.'
     )

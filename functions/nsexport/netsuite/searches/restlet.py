@@ -36,6 +36,34 @@ _ANY_OTHER = (
 )
 
 
+class RestletMissingError(NsexportError):
+    pass
+
+
+class RestletVersionError(NsexportError):
+    pass
+
+
+class SearchFailedError(NsexportError):
+    """The RESTlet ran, and the search did not."""
+
+    def __init__(self, message: str, code: str) -> None:
+        super().__init__(message)
+        self.code = code
+
+
+class ListedSearch(BaseModel):
+    id: str
+    title: str
+    # As NetSuite's pages name it, which is not always a `search_type`.
+    type: str
+
+
+class SearchList(BaseModel):
+    searches: list[ListedSearch]
+    has_more: bool
+
+
 class _Described(Description):
     columns: list[Field]
 
@@ -120,27 +148,42 @@ class RestletSearches:
         return reply
 
     def _ask(self, model: type[_Reply], action: str, **asked: Any) -> _Reply:
-        request = {"version": VERSION, "action": action, "search": self.search, "type": self.search_type, **asked}
-        try:
-            document = self.netsuite.restlet(request)
-        except RefusedError as error:
-            if error.status == 404 or error.code == "SSS_INVALID_SCRIPTLET_ID":
-                raise NsexportError(
-                    f'nsexport\'s RESTlet is not deployed for this role. {_INSTALL}, or set api = "soap". '
-                    f"NetSuite answered {error.status} {error.code}."
-                ) from error
-            raise
-        if document.get("version") != VERSION:
-            raise NsexportError(
-                f"The RESTlet in NetSuite is of version {printable(document.get('version'), LONGEST_CODE)}, and this "
-                f"nsexport needs version {VERSION}. {_INSTALL}, from the release of nsexport that the stack runs."
-            )
-        if document.get("ok") is not True:
-            raise _failure(printable(document.get("code"), LONGEST_CODE), document.get("message"))
-        try:
-            return model.model_validate(document)
-        except ValidationError:
-            raise _malformed() from None
+        return _call(self.netsuite, model, {"action": action, "search": self.search, "type": self.search_type, **asked})
+
+
+def list_searches(netsuite: NetSuite) -> SearchList:
+    try:
+        return _call(netsuite, SearchList, {"action": "list"})
+    except SearchFailedError as error:
+        if error.code == "BAD_REQUEST":
+            raise RestletVersionError(f"The RESTlet in NetSuite is too old to list searches. {_INSTALL}.") from error
+        raise NsexportError(
+            f'The RESTlet could not list the searches ({error.code}). Give the role "Perform Search" (View), or read '
+            "their IDs under Lists > Search > Saved Searches."
+        ) from error
+
+
+def _call(netsuite: NetSuite, model: type[_Reply], request: dict[str, Any]) -> _Reply:
+    try:
+        document = netsuite.restlet({"version": VERSION, **request})
+    except RefusedError as error:
+        if error.status == 404 or error.code == "SSS_INVALID_SCRIPTLET_ID":
+            raise RestletMissingError(
+                f'nsexport\'s RESTlet is not deployed for this role. {_INSTALL}, or set api = "soap". '
+                f"NetSuite answered {error.status} {error.code}."
+            ) from error
+        raise
+    if document.get("version") != VERSION:
+        raise RestletVersionError(
+            f"The RESTlet in NetSuite is of version {printable(document.get('version'), LONGEST_CODE)}, and this "
+            f"nsexport needs version {VERSION}. {_INSTALL}, from the release of nsexport that the stack runs."
+        )
+    if document.get("ok") is not True:
+        raise _failure(printable(document.get("code"), LONGEST_CODE), document.get("message"))
+    try:
+        return model.model_validate(document)
+    except ValidationError:
+        raise _malformed() from None
 
 
 def _in_lower_case(field: Field) -> Field:
@@ -185,7 +228,7 @@ def _failure(code: str, message: object) -> NsexportError:
         return IncompleteError(f"NetSuite did not return the rows of the search that it was asked for. {said}")
     if code in ("UNEXPECTED_ERROR", "SSS_TIME_LIMIT_EXCEEDED", "SSS_SEARCH_TIMEOUT"):
         return PassingError(f"NetSuite failed on the search. If this lasts, simplify it or lower `page_size`. {said}")
-    return NsexportError(f"{_REMEDIES.get(code, _ANY_OTHER)} {said}")
+    return SearchFailedError(f"{_REMEDIES.get(code, _ANY_OTHER)} {said}", code)
 
 
 def _malformed() -> PassingError:

@@ -60,6 +60,10 @@ class Restlet:
         faults = self._runner.faults()
         if body.get("version") != faults.restlet_version:
             raise SearchError("VERSION_MISMATCH", f"This script speaks version {faults.restlet_version}.")
+        if body.get("action") == "list":
+            ids = {saved.script_id or str(saved.internal_id): saved.type for saved in self._runner.searches.all()}
+            listed = [{"id": id, "title": id.removeprefix("customsearch_"), "type": ids[id]} for id in sorted(ids)]
+            return {"searches": listed, "has_more": False}
         command = Command.model_validate(body)
         with self._runner.open(command.search) as results:
             asked = (command.type or results.search.type).lower()

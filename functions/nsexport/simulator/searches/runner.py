@@ -21,7 +21,7 @@ class Runner:
         faults: Callable[[], Faults],
     ) -> None:
         self._database = database
-        self._searches = searches
+        self.searches = searches
         self.clock = clock
         self.preferences = preferences
         self.faults = faults
@@ -32,4 +32,4 @@ class Runner:
         with self._database.lock:
             # A SuiteQL query may have left this on.
             self._database.connection.execute("PRAGMA reverse_unordered_selects = false")
-            yield Results(self._database, self._searches.load(search_id), self.faults())
+            yield Results(self._database, self.searches.load(search_id), self.faults())

@@ -85,6 +85,9 @@ class Searches:
         )
         return internal_id
 
+    def all(self) -> list[SavedSearch]:
+        return list(self._by_internal_id.values())
+
     def remove(self, search_id: str | int) -> None:
         del self._by_internal_id[self.load(str(search_id)).internal_id]
 

@@ -11,11 +11,12 @@ define(
     './search_call',
     './search_cuts',
     './search_dates',
+    './search_list',
     './search_page',
     './search_request',
     './search_saved',
   ],
-  (runtime, call, cuts, dates, page, requests, savedSearches) => {
+  (runtime, call, cuts, dates, listing, page, requests, savedSearches) => {
     const VERSION = 1;
 
     function describe(saved) {
@@ -39,6 +40,9 @@ define(
           'VERSION_MISMATCH',
           `The RESTlet speaks version ${VERSION}, and the caller does not. Deploy what nsexport suitescript writes.`,
         );
+      }
+      if (body.action === 'list') {
+        return listing.read(isSpent);
       }
       const request = requests.parse(body);
       return ACTIONS[request.action](savedSearches.load(request), request, isSpent);

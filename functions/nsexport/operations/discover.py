@@ -1,0 +1,144 @@
+"""What there is to export. The models are what `discover --json` prints."""
+
+from contextlib import suppress
+
+from pydantic import BaseModel, TypeAdapter, ValidationError
+
+from nsexport.config import Export
+from nsexport.config.identifiers import RecordType
+from nsexport.config.record_types import ITEM_TYPES
+from nsexport.config.searches import SearchId
+from nsexport.model.errors import RefusedError, ServerFailedError, UsageError
+from nsexport.netsuite import sql
+from nsexport.netsuite.catalog import STANDARD_TABLES, record_type
+from nsexport.netsuite.client import NetSuite
+from nsexport.netsuite.searches.catalog import type_of
+from nsexport.netsuite.searches.restlet import RestletSearches
+from nsexport.sources.record import RecordSubject
+from nsexport.sources.suiteql.knowledge import Knowledge
+
+_TABLES_AT_ONCE = 20
+_CUSTOM_LISTINGS = ("customrecordtype", "customlist")
+
+
+class ReadableType(BaseModel):
+    name: str
+    table: str
+    # NetSuite may show no rows, and no error, to a role that lacks a permission.
+    shows_rows: bool
+
+
+class Types(BaseModel):
+    record_types: list[ReadableType]
+    warnings: list[str]
+
+
+class FoundColumn(BaseModel):
+    name: str
+    # None where no metadata gives it. Such a column is exported as text.
+    type: str | None
+
+
+class Described(BaseModel):
+    name: str
+    columns: list[FoundColumn]
+    block: str
+
+
+def readable_types(netsuite: NetSuite) -> Types:
+    tables, warnings = list(STANDARD_TABLES), []
+    for listing in _CUSTOM_LISTINGS:
+        try:
+            tables += _script_ids(netsuite, listing)
+        except RefusedError:
+            warnings.append(
+                f'The role may not read {listing!r}, so those are not listed. Give it View on "Custom Record Types" '
+                'and "Custom Lists".'
+            )
+    found: dict[str, bool] = {}
+    for start in range(0, len(tables), _TABLES_AT_ONCE):
+        found |= _glimpse(netsuite, tables[start : start + _TABLES_AT_ONCE])
+    if found.get("transaction"):
+        members = _distinct(netsuite, "transaction", "recordtype")
+        found |= {name: True for name in members if record_type(name).table == "transaction"}
+    if found.get("item"):
+        codes = _distinct(netsuite, "item", "itemtype")
+        found |= {name: True for name, code in ITEM_TYPES.items() if code in codes}
+    types = [ReadableType(name=name, table=record_type(name).table, shows_rows=found[name]) for name in sorted(found)]
+    return Types(record_types=types, warnings=warnings)
+
+
+def parse_name(text: str) -> tuple[str, bool]:
+    """The name, and whether it is a saved search's."""
+    with suppress(ValidationError):
+        return TypeAdapter(SearchId).validate_python(text), True
+    try:
+        return TypeAdapter(RecordType).validate_python(text), False
+    except ValidationError:
+        raise UsageError(
+            f'{text!r} is neither a record type, such as "salesorder", nor the ID of a saved search. '
+            "`nsexport discover` lists the first, and with --searches the second."
+        ) from None
+
+
+def describe_record(netsuite: NetSuite, name: str) -> Described:
+    type_ = record_type(name)
+    # A table that the catalog does not know need have no `id`.
+    sample = [] if type_.key else netsuite.suiteql(sql.select(["*"], type_.table, ["ROWNUM <= 1"])).items
+    key = next(iter(sample[0]), None) if sample and "id" not in sample[0] else None
+    export = Export.model_construct(name=name, record=name, key=(key,) if key else None)
+    subject = RecordSubject(export, name)
+    known = subject.describe(netsuite, Knowledge(), subject.custom_fields(netsuite))
+    settings = [f'record = "{name}"']
+    if key:
+        settings.append(f'key = "{key}"  # a guess: name the column or columns that identify a row')
+    settings.append('mode = "delta"' if known.stamps else 'mode = "all"')
+    settings += ["# Every column is exported, unless you list some:", "# columns = ["]
+    settings += [*(f'#   "{column}",' for column in known.names if sql.is_identifier(column)), "# ]"]
+    columns = [FoundColumn(name=column, type=known.types.get(column)) for column in known.names]
+    return Described(name=name, columns=columns, block=_block(name, settings))
+
+
+def describe_search(netsuite: NetSuite, search: str) -> Described:
+    description = RestletSearches(netsuite, search, None).describe()
+    settings = [f'saved_search = "{search}"']
+    if sql.is_identifier(description.search_type):
+        settings.append(f'search_type = "{description.search_type}"')
+    if not (description.is_summary or description.sorted_by_id):
+        settings.append('# To go past one page, the search must return "Internal ID" and be sorted by it.')
+    columns = [FoundColumn(name=field.label or field.path, type=type_of(field)) for field in description.fields]
+    name = search.removeprefix("customsearch").strip("_")
+    return Described(name=search, columns=columns, block=_block(name if name[:1].isalpha() else "search", settings))
+
+
+def _block(name: str, settings: list[str]) -> str:
+    return "\n".join([f"[exports.{name}]", *settings])
+
+
+def _script_ids(netsuite: NetSuite, listing: str) -> list[str]:
+    ids: list[str] = []
+    while True:
+        after = [f"scriptid > {sql.quoted(ids[-1])}"] if ids else ["scriptid IS NOT NULL"]
+        page = netsuite.suiteql(sql.select(["scriptid"], listing, after, ["scriptid"]))
+        new = [row["scriptid"] for row in page.items if "scriptid" in row and row["scriptid"] not in ids]
+        ids += new
+        if not (page.has_more and new):
+            return list(filter(sql.is_identifier, map(str.lower, ids)))
+
+
+def _glimpse(netsuite: NetSuite, tables: list[str]) -> dict[str, bool]:
+    """Of those that the role may read, whether they show a row. One refused table spoils a union, so it is halved."""
+    selects = [sql.select([f"{sql.quoted(table)} AS nsx_part"], table, ["ROWNUM <= 1"]) for table in tables]
+    try:
+        seen = {row.get("nsx_part") for row in netsuite.suiteql(" UNION ALL ".join(selects)).items}
+    except (RefusedError, ServerFailedError) as error:
+        # Any other failure says nothing of the table.
+        if len(tables) == 1 and not (isinstance(error, RefusedError) and error.status == 400):
+            raise
+        half = len(tables) // 2
+        return _glimpse(netsuite, tables[:half]) | _glimpse(netsuite, tables[half:]) if half else {}
+    return {table: table in seen for table in tables}
+
+
+def _distinct(netsuite: NetSuite, table: str, column: str) -> set[str]:
+    return {row[column] for row in netsuite.suiteql(sql.select([f"DISTINCT {column}"], table)).items if column in row}

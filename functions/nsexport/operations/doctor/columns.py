@@ -1,0 +1,120 @@
+"""Reads a few rows as a run would. If that fails, finds the column at fault."""
+
+from nsexport.config import Export
+from nsexport.config.export import Sampled
+from nsexport.engine.runtime import Runtime
+from nsexport.model.errors import NsexportError, RefusedError, ServerFailedError
+from nsexport.model.samples import Sample
+from nsexport.model.source import Memory, Window
+from nsexport.netsuite import sql
+from nsexport.netsuite.catalog import record_type
+from nsexport.netsuite.client import NetSuite
+from nsexport.netsuite.metadata import custom_field_types, schema_types
+from nsexport.operations.doctor.report import Finding, failed, passed
+from nsexport.operations.outside_runs import Visitor
+from nsexport.sources.subjects import subject_for
+
+_ROWS = 5
+
+
+def read_sample(runtime: Runtime, export: Export) -> Sample:
+    """The caller holds a slot. None of the user's code runs."""
+    source, sample = runtime.source_for(Sampled.of(export, _ROWS), Visitor(runtime, export)), Sample()
+    planned = source.plan(Window(start=export.starts_at, full=True), None, Memory(), source.moment().now)
+    sample.columns.update({column.name: column for column in planned.reading.columns})
+    for partition_info in planned.partitions[:1]:
+        source.read(planned.reading, partition_info, sample)
+    return sample
+
+
+def check_columns(netsuite: NetSuite, runtime: Runtime, export: Export) -> Finding:
+    try:
+        if export.record:
+            # A sample passes over a stamp that does not exist, and a delta cannot.
+            _select(netsuite, record_type(export.record).table, _named(export))
+        sample = read_sample(runtime, export)
+    except ServerFailedError as error:
+        return _blame_for_500(netsuite, export, error)
+    except RefusedError as error:
+        return _blame_for_refusal(netsuite, export, error)
+    return passed(f"Columns: {len(sample.columns):,}. Rows read as a trial: {len(sample.rows):,}.")
+
+
+def _blame_for_refusal(netsuite: NetSuite, export: Export, error: RefusedError) -> Finding:
+    if export.record and (
+        missing := _failing(netsuite, record_type(export.record).table, _named(export), RefusedError)
+    ):
+        remedy = (
+            f"`nsexport discover {export.record}` and Setup > Records Catalog list the columns. For a custom field, "
+            "check its tabs Applies To and Access."
+        )
+        return failed("column_missing", f"NetSuite has no column {', '.join(missing)} for this role.", remedy, error)
+    setting = "query" if export.query else "where"
+    remedy = f"Check the syntax of `{setting}`, and its names against Setup > Records Catalog."
+    return failed("query_refused", f"NetSuite refuses the export's `{setting}`.", remedy, error)
+
+
+def _blame_for_500(netsuite: NetSuite, export: Export, error: ServerFailedError) -> Finding:
+    poisoned = [
+        f"{table}.{name}"
+        for table, names in _suspects(netsuite, export).items()
+        if not _failing(netsuite, table, ["1"], ServerFailedError)
+        for name in _failing(netsuite, table, names, ServerFailedError)
+    ]
+    where = "in `columns`" if export.record else "in the query's SELECT list"
+    if not poisoned:
+        remedy = f"Try again. If it lasts, simplify the query, or list fewer columns {where}."
+        return failed("server_error", "NetSuite answers 500, though to no known column alone.", remedy, error)
+    remedy = f"List the columns that you need {where}, and leave that out."
+    return failed("column_poisoned", f"NetSuite answers 500 to a query that reads {', '.join(poisoned)}.", remedy)
+
+
+def _named(export: Export) -> list[str]:
+    relation = subject_for(export).relation
+    stamps = relation.stamps if export.mode == "delta" or export.date_field else ()
+    checkbox = [export.exported_field] if export.exported_field else []
+    return list(dict.fromkeys([*relation.key, *(export.columns or ()), *stamps, *checkbox]))
+
+
+def _suspects(netsuite: NetSuite, export: Export) -> dict[str, list[str]]:
+    """By table."""
+    if export.record:
+        others = [] if export.columns else _possible_columns(netsuite, export.record)
+        return {record_type(export.record).table: list(dict.fromkeys([*_named(export), *others]))}
+    # sqlglot takes longer to import than all the rest.
+    from nsexport.sources.select_list import read_select_list
+
+    select_list = read_select_list(export.query or "")
+    suspects = {table: _possible_columns(netsuite, table) for table in select_list.starred_tables}
+    for tables, column in select_list.origins.values():
+        for table in tables:
+            suspects.setdefault(table, []).append(column)
+    return {
+        table: list(filter(sql.is_identifier, dict.fromkeys(names)))
+        for table, names in suspects.items()
+        if sql.is_identifier(table)
+    }
+
+
+def _possible_columns(netsuite: NetSuite, name: str) -> list[str]:
+    type_ = record_type(name)
+    custom = custom_field_types(netsuite, type_.custom_prefix) if type_.custom_prefix else None
+    schema = schema_types(netsuite, name) if sql.is_identifier(name) else None
+    return list(filter(sql.is_identifier, [*type_.column_types, *(schema or {}), *(custom or {})]))
+
+
+def _failing(netsuite: NetSuite, table: str, names: list[str], kind: type[NsexportError]) -> list[str]:
+    """Those that draw this kind of error when selected alone, found by halving."""
+    try:
+        _select(netsuite, table, names)
+    except (RefusedError, ServerFailedError) as error:
+        if len(names) <= 1:
+            return names if isinstance(error, kind) else []
+        halves = names[: len(names) // 2], names[len(names) // 2 :]
+        return [name for half in halves for name in _failing(netsuite, table, half, kind)]
+    return []
+
+
+def _select(netsuite: NetSuite, table: str, names: list[str]) -> None:
+    columns = [f"{table}.{name}" if sql.is_identifier(name) else name for name in names]
+    netsuite.suiteql(sql.select(columns, table, ["ROWNUM <= 1000"]))

@@ -1,0 +1,64 @@
+"""The log of deletions. An entry under a name that nsexport does not match would be passed over with no error."""
+
+import re
+
+from nsexport.model.errors import RefusedError
+from nsexport.netsuite import deletion_log, sql
+from nsexport.netsuite.catalog import RecordType, record_type
+from nsexport.netsuite.client import NetSuite
+from nsexport.operations.doctor.logins import ROLE
+from nsexport.operations.doctor.report import Finding, failed, passed, warned
+from nsexport.operations.doctor.tables import scope_of, shows_rows
+
+_GRANT = f'Under {ROLE}, give the role "Deleted Records" (Setup, View).'
+_CODE_COLUMNS = {"transaction": "type", "item": "itemtype"}
+
+
+def check_deletions(netsuite: NetSuite, type_: RecordType) -> Finding:
+    log, is_ours = deletion_log.TABLE, deletion_log.is_of_type(type_)
+    try:
+        has_entries = shows_rows(netsuite, log)
+    except RefusedError as error:
+        remedy = f'{_GRANT} Or do without deletions: set on = ["created", "updated"].'
+        return failed("deletions_refused", "The role may not read the log of deletions.", remedy, error)
+    if not has_entries:
+        summary = "The log of deletions shows no entry, which is also how NetSuite answers a role that may not read it."
+        return warned("deletions_empty", summary, _GRANT)
+
+    unmatched = [f"CASE WHEN {is_ours} THEN 1 ELSE 0 END = 0"]
+    entries = netsuite.suiteql(sql.select([f"DISTINCT {log}.type", f"{log}.recordtypeid"], log, unmatched)).items
+    others = sorted({name for entry in entries for name in entry.values()})
+    aliases = _aliases(netsuite, type_)
+    if missed := [name for name in others if _letters(name) in aliases]:
+        return failed(
+            "deletion_names_differ",
+            f"The log calls {type_.name!r} {_shown(missed[0])!r}, so nsexport would miss those deletions.",
+            "Report this as a bug, with --json. Until it is mended, `nsexport verify --repair` finds them.",
+        )
+    if shows_rows(netsuite, log, [is_ours]):
+        return passed(f"The log names deletions of {type_.name!r} as nsexport expects.")
+    return warned(
+        "deletion_names_unconfirmed",
+        f"The log has no entry that nsexport takes for a {type_.name!r}, so its name there is unconfirmed.",
+        "Delete a test record of that type, and ask again. If this warning stays, report it as a bug.",
+        f"The log's names: {', '.join(others)}",
+    )
+
+
+def _aliases(netsuite: NetSuite, type_: RecordType) -> set[str]:
+    """The type's own name however it is spelt, and its short codes, such as SalesOrd."""
+    names = [type_.name]
+    if column := _CODE_COLUMNS.get(type_.table):
+        query = sql.select([f"DISTINCT {type_.table}.{column}"], type_.table, scope_of(type_))
+        # Several types of transaction can share a code, and one of them may have it for a name.
+        codes = [code for row in netsuite.suiteql(query).items for code in row.values()]
+        names += [code for code in codes if type_.member is None or record_type(code.lower()).member is None]
+    return set(map(_letters, names))
+
+
+def _letters(name: str) -> str:
+    return re.sub("[^a-z0-9]", "", name.lower())
+
+
+def _shown(name: str) -> str:
+    return re.sub(r"[^\w -]", "?", name, flags=re.ASCII)[:60]

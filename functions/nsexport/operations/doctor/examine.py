@@ -1,0 +1,104 @@
+"""The order of the checks, and which depends on which."""
+
+from collections.abc import Callable
+from functools import partial
+
+from nsexport.config import Export, Feed
+from nsexport.model.errors import UsageError
+from nsexport.netsuite.catalog import RecordType
+from nsexport.operations.asking import Asker
+from nsexport.operations.check_config import check_feed
+from nsexport.operations.doctor.columns import check_columns
+from nsexport.operations.doctor.deletions import check_deletions
+from nsexport.operations.doctor.exam import Exam
+from nsexport.operations.doctor.logins import check_clock, check_credentials, check_rest
+from nsexport.operations.doctor.outbox import check_outbox
+from nsexport.operations.doctor.report import Check, Finding, failed, skipped, warned
+from nsexport.operations.doctor.role import check_metadata, check_sight
+from nsexport.operations.doctor.searches import check_restlet, check_search, check_soap
+from nsexport.operations.doctor.stamps import check_stamp, has_comparable_stamp
+from nsexport.operations.doctor.status_filter import status_warning
+from nsexport.operations.doctor.tables import check_checkbox, check_tables, types_read_by
+from nsexport.sources.lines import follows_transactions, subjects_of
+from nsexport.sources.subjects import subject_for
+
+_RUN_CHECK = "`nsexport check` says what to change."
+
+
+def examine(asker: Asker, on_check: Callable[[Check], None]) -> None:
+    exam, config = Exam(asker, on_check), asker.runtime.config
+    exports = [export for export in config.exports.values() if _is_sound(exam, export)]
+    for listener in config.listeners.values():
+        _is_sound(exam, listener)
+    works = _log_in(exam, exports)
+    if "rest" in works:
+        exam.ask("subsidiaries", check_sight, after=works["rest"])
+        exam.ask("custom fields", check_metadata, after=works["rest"])
+    stamps_seen: set[str] = set()
+    for export in exports:
+        if export.loader:
+            exam.note("loader", skipped("Your code is not run here. Try it with `nsexport preview`."), export.name)
+        elif export.saved_search:
+            can_read = works[export.api] and _has_checkbox(exam, export, after=works.get("rest", False))
+            exam.ask("search", partial(check_search, runtime=exam.runtime, export=export), export.name, after=can_read)
+        else:
+            _examine_suiteql(exam, export, stamps_seen, after=works["rest"])
+    if config.listeners and "rest" in works:
+        exam.ask("outbox", check_outbox, after=works["rest"])
+    elif config.listeners:
+        exam.note("outbox", skipped("It takes REST web services, which no export here uses."))
+
+
+def _is_sound(exam: Exam, feed: Feed) -> bool:
+    try:
+        warnings = check_feed(exam.runtime.config, feed)
+    except UsageError as error:
+        return exam.note("settings", failed("bad_settings", "Its settings cannot work.", _RUN_CHECK, error), feed.name)
+    for warning in warnings:
+        exam.note("settings", warned("doubtful_settings", "It misses some changes.", _RUN_CHECK, warning), feed.name)
+    if isinstance(feed, Export) and (finding := status_warning(feed)):
+        exam.note("filter", finding, feed.name)
+    return True
+
+
+def _log_in(exam: Exam, exports: list[Export]) -> dict[str, bool]:
+    """By API. One that no export uses is not tried, as a refusal would pause the others."""
+    asker, config = exam.asker, exam.runtime.config
+    first_by_api = {export.api: export for export in reversed(exports) if export.saved_search}
+    probes = {api: partial(check_soap if api == "soap" else check_restlet, asker, e) for api, e in first_by_api.items()}
+    logins: dict[str, partial[Finding]] = {}
+    if not exports or any(not export.saved_search or export.exported_field for export in exports):
+        logins["rest"] = partial(check_rest, asker)
+    logins |= {api: probes[api] for api in sorted(probes)}
+
+    are_needed = bool(config.exports or not config.listeners)
+    has_credentials = exam.run("credentials", partial(check_credentials, asker, are_needed=are_needed))
+    works: dict[str, bool] = {}
+    for api, probe in logins.items():
+        works[api] = exam.run("login" if api == "rest" else api, probe, after=has_credentials and exam.is_reachable)
+    exam.run("clock", partial(check_clock, asker), after=any(works.values()))
+    return works
+
+
+def _examine_suiteql(exam: Exam, export: Export, stamps_seen: set[str], *, after: bool) -> None:
+    name = export.name
+    has_tables = exam.ask("tables", partial(check_tables, export=export), name, after=after)
+    can_read = has_tables and _has_checkbox(exam, export, after=True)
+    is_read = exam.ask("columns", partial(check_columns, runtime=exam.runtime, export=export), name, after=can_read)
+    if logged := _logged_type(export):
+        exam.ask("deletions", partial(check_deletions, type_=logged), name, after=has_tables)
+    stamped = next(filter(has_comparable_stamp, types_read_by(export)), None)
+    if stamped and stamped.table not in stamps_seen:
+        exam.ask("stamps", partial(check_stamp, type_=stamped), name, after=is_read)
+        if is_read:
+            stamps_seen.add(stamped.table)
+
+
+def _has_checkbox(exam: Exam, export: Export, *, after: bool) -> bool:
+    if (field := export.exported_field) is None:
+        return True
+    return exam.ask("checkbox", partial(check_checkbox, export=export, field=field), export.name, after=after)
+
+
+def _logged_type(export: Export) -> RecordType | None:
+    return (subjects_of(export)[0] if follows_transactions(export) else subject_for(export)).tracking.deletions_of

@@ -1,0 +1,51 @@
+"""What `doctor --json` prints. Its fields are part of the public surface."""
+
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+Status = Literal["ok", "warning", "failed", "skipped"]
+
+
+class Finding(BaseModel):
+    """Only `detail` may quote NetSuite, a record or the user's SQL, and it is never serialised."""
+
+    status: Status
+    summary: str
+    cause: str | None = None
+    remedy: str | None = None
+    # NetSuite's status and error code.
+    answer: str | None = None
+    detail: str | None = Field(default=None, exclude=True)
+
+
+class Check(Finding):
+    check: str
+    # The export, if it is of one.
+    name: str | None = None
+
+
+class Report(BaseModel):
+    version: str
+    ok: bool
+    checks: list[Check]
+
+
+def passed(summary: str, detail: str | None = None) -> Finding:
+    return Finding(status="ok", summary=summary, detail=detail)
+
+
+def skipped(summary: str) -> Finding:
+    return Finding(status="skipped", summary=summary)
+
+
+def warned(cause: str, summary: str, remedy: str, because: object = None) -> Finding:
+    return failed(cause, summary, remedy, because).model_copy(update={"status": "warning"})
+
+
+def failed(cause: str, summary: str, remedy: str, because: object = None) -> Finding:
+    """`because` is an error, or text for the terminal alone."""
+    code = str(getattr(because, "code", ""))
+    answer = f"{getattr(because, 'status', '')} {code if code.isidentifier() else ''}".strip()
+    detail = str(because) if because else None
+    return Finding(status="failed", cause=cause, summary=summary, remedy=remedy, answer=answer or None, detail=detail)
