@@ -8,7 +8,7 @@ from nsexport.config import Export
 from nsexport.config.identifiers import RecordType
 from nsexport.config.record_types import ITEM_TYPES
 from nsexport.config.searches import SearchId
-from nsexport.model.errors import RefusedError, ServerFailedError, UsageError
+from nsexport.model.errors import NsexportError, RefusedError, ServerFailedError, UsageError
 from nsexport.netsuite import sql
 from nsexport.netsuite.catalog import STANDARD_TABLES, record_type
 from nsexport.netsuite.client import NetSuite
@@ -85,6 +85,11 @@ def describe_record(netsuite: NetSuite, name: str) -> Described:
     type_ = record_type(name)
     # A table that the catalog does not know need have no `id`.
     sample = [] if type_.key else netsuite.suiteql(sql.select(["*"], type_.table, ["ROWNUM <= 1"])).items
+    if not (type_.key or sample):
+        raise NsexportError(
+            f"NetSuite shows this role no row of {name!r}, and only rows tell the columns of such a table. "
+            "Check the role's permissions, or look under Setup > Records Catalog."
+        )
     key = next(iter(sample[0]), None) if sample and "id" not in sample[0] else None
     export = Export.model_construct(name=name, record=name, key=(key,) if key else None)
     subject = RecordSubject(export, name)

@@ -39,7 +39,7 @@ def check_deletions(netsuite: NetSuite, type_: RecordType) -> Finding:
         return passed(f"The log names deletions of {type_.name!r} as nsexport expects.")
     return warned(
         "deletion_names_unconfirmed",
-        f"The log has no entry that nsexport takes for a {type_.name!r}, so its name there is unconfirmed.",
+        f"The log has no entry that nsexport takes for {type_.name!r}, so its name there is unconfirmed.",
         "Delete a test record of that type, and ask again. If this warning stays, report it as a bug.",
         f"The log's names: {', '.join(others)}",
     )

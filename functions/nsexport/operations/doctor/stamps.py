@@ -40,12 +40,12 @@ def check_stamp(netsuite: NetSuite, type_: RecordType) -> Finding:
         except (TypeError, ValueError):
             continue
         if abs(seconds) < _TOLERANCE_SECONDS:
-            return passed(f"SuiteQL's UTC stamp of a {type_.name!r} agrees with the Record API's.")
+            return passed(f"SuiteQL's UTC stamp of one {type_.name!r} agrees with the Record API's.")
         # Otherwise the record was saved between the two requests.
         if _stamped(netsuite, type_, f"{type_.table}.id = {record_id}") == [row]:
             return failed(
                 "stamps_differ",
-                f"SuiteQL's UTC stamp of a {type_.name!r} is {seconds / 60:+,.0f} minutes from the Record API's.",
+                f"SuiteQL's UTC stamp of one {type_.name!r} is {seconds / 60:+,.0f} minutes from the Record API's.",
                 "Timestamps may be wrong, and a delta may miss changes. Report this as a bug, with --json, and name "
                 "the integration user's time zone, from Home > Set Preferences.",
             )

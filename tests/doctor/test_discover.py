@@ -1,0 +1,49 @@
+import pytest
+
+
+@pytest.fixture(autouse=True)
+def configured(project):
+    project.configure("")
+
+
+def test_only_readable_types_are_listed_and_custom_ones_among_them(project, sim):
+    sim.faults.barred_tables = {"vendor", "customlist_region"}
+    sim.data.insert("customrecord_shipment", name="Crate")
+    found = {one["name"]: one["shows_rows"] for one in project.report("discover")["record_types"]}
+    assert found.items() >= {"customer": True, "salesorder": True, "customrecord_shipment": True, "job": False}.items()
+    assert not found.keys() & {"vendor", "customlist_region", "invoice"}
+
+
+def test_a_role_that_may_query_nothing_gets_an_error_and_no_empty_list(project, sim):
+    sim.faults.refuse_rest = True
+    result = project.cli("discover")
+    assert (result.exit_code, result.stdout) == (1, "")
+    assert "REST Web Services" in result.stderr
+
+
+def test_columns_come_with_their_types_even_where_every_value_is_null(project):
+    types = {column["name"]: column["type"] for column in project.report("discover", "Customer")["columns"]}
+    assert types.items() >= {"custentity_sent": "boolean", "creditlimit": "decimal", "datecreated": "timestamp"}.items()
+    assert "refname" not in types
+
+
+def test_saved_searches_are_listed(project):
+    assert "customsearch_orders" in project.cli("discover", "--searches").stdout
+
+
+@pytest.mark.parametrize(
+    ("source", "name"),
+    [("salesorder",) * 2, ("transactionline",) * 2, ("rates",) * 2, ("customsearch_orders", "orders")],
+)
+def test_a_printed_block_passes_check_and_runs(project, sim, source, name):
+    sim.data.add_table("rates", {"code": "text", "rate": "decimal"}, key=("code",))
+    sim.data.insert("rates", code="EUR")
+    project.configure(project.cli("discover", source, "--block").stdout)
+    assert project.cli("check").exit_code == 0
+    assert project.run(name)["rows"] > 0
+
+
+@pytest.mark.parametrize("arguments", [["customer; --"], ["--block"], ["customer", "--searches"]])
+def test_a_wrong_call_reaches_no_netsuite(project, sim, arguments):
+    assert project.cli("discover", *arguments).exit_code == 2
+    assert not sim.traffic.requests
