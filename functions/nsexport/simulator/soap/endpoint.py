@@ -24,6 +24,7 @@ _MORE = "soapenv:Body/platformMsgs:searchMoreWithId/platformMsgs:"
 _SUCCESS = '<platformCore:status isSuccess="true"/>'
 _FAULTS = {
     401: ("Invalid login attempt.", "invalidCredentialsFault", "USER_ERROR"),
+    403: ("Permission Violation.", "insufficientPermissionFault", "WS_PERMISSION_REQD"),
     429: (
         "SuiteTalk concurrent request limit exceeded. Request blocked.",
         "exceededConcurrentRequestLimitFault",
