@@ -47,7 +47,8 @@ class Account:
 @pytest.mark.parametrize("trouble", [None, "saves during reads", "faults"])
 @pytest.mark.parametrize("where", [False, True])
 def test_files_and_events_follow_any_history(x, sim, where, trouble):
-    dice = random.Random(f"{where} {trouble}")
+    # Faults have dice of their own, so that the history does not depend on how many calls a poll makes.
+    dice, luck = random.Random(f"{where} {trouble}"), random.Random(f"faults {where}")
     account, cloud = Account(sim, dice), x.cloud
     filters = ["where = \"isinactive = 'F'\""] if where else []
     x.configure("page_size = 2", "max_tries = 20", *filters, columns='["email"]')
@@ -55,13 +56,13 @@ def test_files_and_events_follow_any_history(x, sim, where, trouble):
     def disturb_netsuite(call):
         if trouble == "saves during reads" and dice.random() < 0.4:
             account.act()
-        if trouble == "faults" and "ORDER BY" in (call.query or "") and dice.random() < 0.15:
-            return dice.choice([Outcome.SHORT_PAGE, Outcome.EMPTY_PAGE, Outcome.BAD_GATEWAY])
+        if trouble == "faults" and "ORDER BY" in (call.query or "") and luck.random() < 0.15:
+            return luck.choice([Outcome.SHORT_PAGE, Outcome.EMPTY_PAGE, Outcome.BAD_GATEWAY])
         return None
 
     def disturb_aws(call):
         in_run = cloud.state("x").run and cloud.state("x").run.is_active
-        return dice.choice(list(Fault)) if call.name in WRITES and in_run and dice.random() < 0.03 else None
+        return luck.choice(list(Fault)) if call.name in WRITES and in_run and luck.random() < 0.03 else None
 
     ever_published = set()
     for _ in range(POLLS):

@@ -223,7 +223,7 @@ def test_verify_repair_backfill_and_watermark_work_on_a_stack(project, stack, si
     sim.data.delete("customer", 3, trace=False)
     assert project.cli("verify", "customers").exit_code == 3
     assert [cause["kind"] for cause in project.report("errors")["causes"]] == ["verify"]
-    assert project.cli("resolve", "customers", "--yes").exit_code == 0
+    assert project.cli("resolve", "customers", "--problem", "verify", "--yes").exit_code == 0
     assert project.report("errors")["causes"] == []
 
     assert project.report("verify", "customers", "--repair", "--yes")["extra"] == ["3"]

@@ -125,7 +125,7 @@ def test_failed_runs_are_a_cause_that_resolve_dismisses(project, sim):
     (cause,) = project.report("errors", "x")["causes"]
     assert (cause["kind"], cause["count"], "customer" in cause["cause"]) == ("run", 2, True)
 
-    project.cli("resolve", "x", "--problem", cause["problems"][0]["id"], "--yes")
+    project.cli("resolve", "x", "--problem", cause["problems"][-1]["id"], "--yes")
     assert (causes(project), project.report("status", "x")["last_run"]["status"]) == ([], "cancelled")
     assert project.cli("retry", "x", "--problem", "nonsense").exit_code == 2
 

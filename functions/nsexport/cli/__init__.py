@@ -1,0 +1,3 @@
+from nsexport.model.interpreter import tune
+
+tune()

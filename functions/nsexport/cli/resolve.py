@@ -26,10 +26,10 @@ def resolve(
         parts = [counted(len(selection.problems), "problem")] if selection.problems else []
         if selection.unfinished and selection.unfinished.status == "failed":
             parts.append(f"the failed run {selection.unfinished.id}")
-        if selection.is_everything and verdict_on(runtime, name).is_bad(runtime.clock.now()):
+        if selection.has_verdict and verdict_on(runtime, name).is_bad(runtime.clock.now()):
             parts.append("what verify found")
         if has_dead_letters := selection.is_everything and deployment.count_dead_letters() > 0:
-            parts.append("any dead letters")
+            parts.append("its dead letters, if it has any")
         if not parts:
             show(f"{name}: there is nothing to dismiss.")
             return

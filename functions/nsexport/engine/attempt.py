@@ -1,12 +1,12 @@
 """One worker's hold on one job. Every write is fenced by the lease token."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
 from typing import Any, Self, TypeVar
 
 from nsexport.config import Feed
 from nsexport.engine.account import check_account
-from nsexport.engine.borrowing import in_slot
+from nsexport.engine.borrowing import in_slot, on_free_slots
 from nsexport.engine.definitions import definition_of
 from nsexport.engine.feeds import feeds_of
 from nsexport.engine.import_log import LogWriter
@@ -19,7 +19,7 @@ from nsexport.engine.slots import Slot
 from nsexport.engine.state import Run
 from nsexport.model.errors import NsexportError, PassingError, SpoiltRunError, UserCodeError
 from nsexport.model.problems import Trouble
-from nsexport.model.source import LogLevel
+from nsexport.model.source import LogLevel, Moment
 
 Result = TypeVar("Result")
 
@@ -50,6 +50,8 @@ class Attempt:
     def __init__(self, runtime: Runtime, run: Run, job: Job, token: str, slot: Slot | None) -> None:
         self.runtime, self.run, self.job, self.token = runtime, run, job, token
         self._slot = slot
+        # What the source said to the request that tried the login.
+        self.moment: Moment | None = None
         self.import_log = LogWriter(runtime, run, job.id, token)
         self._turn_ends = runtime.clock.now() + _SHORTEST_TURN
 
@@ -135,6 +137,9 @@ class Attempt:
 
     def log(self, level: LogLevel, message: str) -> None:
         self.import_log.write(level, message)
+
+    def at_once(self, calls: Sequence[Callable[[], None]]) -> None:
+        on_free_slots(self.runtime, self.run.export, calls)
 
     def in_slot(self, call: Callable[[], Result]) -> Result:
         return in_slot(self.runtime, self.run.export, call, self.is_overdue)

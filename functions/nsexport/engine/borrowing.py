@@ -1,6 +1,6 @@
 """A slot for one call, for work that cannot be put down and queued again: a loader, a preview."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from nsexport.engine import logins
@@ -37,3 +37,17 @@ def in_slot(runtime: Runtime, export: str, call: Callable[[], Result], is_overdu
         raise
     finally:
         slot.release(request_abandoned=abandoned)
+
+
+def on_free_slots(runtime: Runtime, export: str, calls: Sequence[Callable[[], None]]) -> None:
+    """For a worker that holds one slot, with a login that NetSuite has accepted. It waits for no other."""
+    extra = Slot(runtime, export, runtime.new_id())
+    failures: list[BaseException] = []
+    try:
+        with runtime.new_executor(1 + extra.take_spare(len(calls) - 1)) as executor:
+            futures = [executor.submit(call) for call in calls]
+        failures = [error for future in futures if (error := future.exception())]
+    finally:
+        extra.release(request_abandoned=any(isinstance(error, RequestAbandonedError) for error in failures))
+    if failures:
+        raise min(failures, key=lambda error: not isinstance(error, LoginRefusedError | RequestAbandonedError))

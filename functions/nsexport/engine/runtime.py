@@ -1,4 +1,5 @@
 from collections.abc import Callable, Mapping
+from concurrent.futures import Executor
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import TypeVar
@@ -32,6 +33,7 @@ class Runtime:
     clock: Clock
     process: Process
     new_id: Callable[[], str]
+    new_executor: Callable[[int], Executor]
     source_for: Callable[[Feed, Host], Source]
     detail_builder_for: Callable[[Feed], DetailBuilder]
     destinations: Mapping[str, Destination]

@@ -98,7 +98,7 @@ class SliceWriter:
         self.index, self.provisional = SliceIndex(), SliceIndex()
 
     def add(self, index: SliceIndex, fresh: Sequence[Row], details: Sequence[bytes]) -> None:
-        self._rows.add([orjson.dumps(row) for row in fresh])
+        self._rows.add(list(map(orjson.dumps, fresh)))
         self._events.add(details)
         self.provisional.extend(index)
 

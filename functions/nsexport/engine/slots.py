@@ -72,6 +72,19 @@ class Slot:
 
         return self._update(change)
 
+    def take_spare(self, most: int) -> int:
+        """As many as are free, up to `most`, unless an export waits. They are released together."""
+        now = self.runtime.clock.now()
+
+        def change(board: _Board) -> int:
+            if held := sum(claim.token == self.token for claim in board.held):
+                return held
+            free = 0 if board.waiting else self.runtime.config.netsuite.concurrency - len(board.held)
+            board.held += [self._claim(now, self.runtime.process.deadline) for _ in range(min(most, free))]
+            return max(min(most, free), 0)
+
+        return self._update(change)
+
     def is_wanted(self) -> bool:
         """Whether giving it up would serve an export that has no slot, or make the shares more even."""
 

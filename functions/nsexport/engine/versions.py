@@ -57,7 +57,7 @@ def sift(rows: Iterable[Row], published: Published, carry_from: str) -> tuple[li
     met: Versions = {}
     known = published.versions
     for row in rows:
-        key, stamp = row["_key"], latest_stamp(row)
+        key, stamp = row["_key"], latest_stamp(row) if EVENT in row else row["_changed_at"] or ""
         if EVENT in row and not _settle(row[EVENT], published.standing(key)):
             continue
         if stamp >= carry_from or key in known or row["_op"] == "delete":

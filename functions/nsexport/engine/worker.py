@@ -126,7 +126,7 @@ def _try_login(attempt: Attempt) -> None:
     if attempt.job.kind == "tick":
         attempt.runtime.checkboxes.log_in()
     else:
-        attempt.runtime.source_for(attempt.export, attempt).moment()
+        attempt.moment = attempt.runtime.source_for(attempt.export, attempt).moment()
     logins.note_accepted(attempt.runtime, login)
 
 

@@ -1,4 +1,3 @@
-import gc
+from nsexport.model.interpreter import tune
 
-# Imports make only objects that stay. At Python's default of 700, looking them over lengthens every cold start.
-gc.set_threshold(100_000)
+tune()

@@ -79,6 +79,9 @@ class Host(Protocol):
 
     def log(self, level: LogLevel, message: str) -> None: ...
 
+    def at_once(self, calls: Sequence[Callable[[], None]]) -> None:
+        """For one who holds a slot. The calls overlap as far as other slots are free."""
+
     def in_slot(self, call: Callable[[], _Item]) -> _Item:
         """Wait for a slot, and hold it for the length of the call."""
 

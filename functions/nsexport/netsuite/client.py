@@ -175,10 +175,10 @@ def _page(document: dict[str, Any]) -> Page:
 
 def _rows(items: list[Any]) -> list[dict[str, str]]:
     """Every exported value passes through here, so a page is rebuilt only when it has to be."""
+    if not set(map(type, items)) <= {dict}:
+        raise _malformed("holds something other than rows")
     for item in items:
-        if not isinstance(item, dict):
-            raise _malformed("holds something other than rows")
-        if isinstance(item.get("links"), list):
+        if type(item.get("links")) is list:
             del item["links"]
     kinds = set(map(type, chain.from_iterable(map(dict.values, items))))
     # A JSON number has already passed through a float, and may have lost digits.

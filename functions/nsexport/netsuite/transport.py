@@ -16,6 +16,8 @@ from nsexport.model.errors import NsexportError, PassingError, RequestAbandonedE
 
 POOL_SIZE = 64
 CONNECT_SECONDS = 5
+# After each read a thread waits for the interpreter, so a page should take few of them.
+_CHUNK_BYTES = 2**22
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,7 @@ class Transport:
         self._timeout = timeout
         # For diagnosis. Only a failure keeps its document.
         self.last_reply = Reply(0, {}, None)
-        self._settings = self._session.merge_environment_settings(base_url, {}, None, None, None)
+        self._settings = self._session.merge_environment_settings(base_url, {}, True, None, None)
         if _is_loopback(self._host):
             self._settings["proxies"] = {}
 
@@ -57,7 +59,8 @@ class Transport:
         timeouts = (min(CONNECT_SECONDS, self._timeout), self._timeout)
         try:
             response = self._session.send(prepared, allow_redirects=False, timeout=timeouts, **self._settings)
-            reply = Reply(response.status_code, response.headers, _json_object(response.content), response.content)
+            body = b"".join(response.iter_content(_CHUNK_BYTES))
+            reply = Reply(response.status_code, response.headers, _json_object(body), body)
         except requests.RequestException as error:
             raise self._failure(error) from error
         self.last_reply = Reply(reply.status, reply.headers, None if reply.status == 200 else reply.document)

@@ -1,7 +1,8 @@
 """SuiteQL returns every value as text. Each converter gives the JSON value, or raises ValueError."""
 
 import re
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Iterable, Sequence
 from datetime import date, datetime
 from decimal import Decimal
 from typing import Any
@@ -14,6 +15,15 @@ _PLAIN_DECIMAL = re.compile(r"-?(?:0|[1-9]\d*)(?:\.\d+)?", re.ASCII)
 _NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3})?", re.ASCII)
 _LONGEST_SURE_INTEGER = 18
 _BOOLEANS = {"T": True, "F": False}
+_USUAL_LINES = {
+    kind: re.compile(rf"(?:{form}\n)*+", re.ASCII)
+    for kind, form in {
+        "integer": rf"-?\d{{1,{_LONGEST_SURE_INTEGER}}}",
+        "decimal": _PLAIN_DECIMAL.pattern,
+        "date": r"\d{4}-\d\d-\d\d",
+        "timestamp": r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d",
+    }.items()
+}
 
 
 def _number(text: str) -> Decimal:
@@ -67,3 +77,25 @@ CONVERTERS: dict[Kind, Callable[[str], Any]] = {
     "timestamp": _timestamp,
     "json": _json,
 }
+
+
+def convert_all(kind: Kind, texts: Sequence[str | None]) -> Sequence[Any]:
+    """A whole column, with None for null. Every exported value passes here, so the usual forms stay in C."""
+    if kind == "text":
+        return texts
+    distinct = [text for text in set(texts) if text is not None]
+    lines = "\n".join(distinct) + "\n"
+    usual = _USUAL_LINES.get(kind)
+    converted: Iterable[Any]
+    if usual is None or lines.count("\n") != len(distinct) or not usual.fullmatch(lines):
+        converted = map(CONVERTERS[kind], distinct)
+    elif kind == "integer":
+        converted = map(int, distinct)
+    elif kind == "decimal":
+        return texts
+    else:
+        deque(map(datetime.fromisoformat, distinct), maxlen=0)
+        if kind == "date":
+            return texts
+        converted = lines.replace(" ", "T").replace("\n", "Z\n").split()
+    return list(map(dict[str | None, Any](zip(distinct, converted, strict=True)).get, texts))

@@ -14,6 +14,7 @@ from nsexport.engine.state import Run
 from nsexport.engine.verdicts import verdict_on
 from nsexport.operations.reports import ProblemReport, report_problem
 
+VERDICT_ID = "verify"
 _LISTED_OF_A_CAUSE = 1000
 # What differs between two messages of one cause: a request's id, a length, a value that an exception quotes.
 _PARTICULARS = re.compile(r"\(operation [^)]*\)|(?<=Error: ).*(?= \(line \d+\))|(?<!line )\b\d[\d,]*")
@@ -67,19 +68,19 @@ def _all_of(runtime: Runtime, name: str) -> Iterator[ProblemReport]:
     state, verdict = runtime.state_of(name), verdict_on(runtime, name)
     if state.run and state.failing:
         # Each run since the last that succeeded, or was dismissed.
-        for run in _failed_in_a_row(runtime, name):
+        for run in failed_in_a_row(runtime, name):
             yield _without_record(run.id, run.id, run.finished_at or run.started_at, "run", run.error or "")
     if verdict.at and verdict.is_bad(runtime.clock.now()):
         cause = (
             verdict.error
             or f"{verdict.differences:,} rows differ from NetSuite. Run `nsexport verify {name} --repair`."
         )
-        yield _without_record("verify", "", verdict.at, "verify", cause)
+        yield _without_record(VERDICT_ID, "", verdict.at, "verify", cause)
     for problem in newest_problems(runtime, name):
         yield report_problem(problem, runtime.blobs)
 
 
-def _failed_in_a_row(runtime: Runtime, name: str) -> Iterator[Run]:
+def failed_in_a_row(runtime: Runtime, name: str) -> Iterator[Run]:
     latest = runtime.state_of(name).run
     runs = chain([latest], runtime.history(name).scan(after=latest.id, descending=True)) if latest else iter(())
     ended = (run for run in runs if not run.is_active)

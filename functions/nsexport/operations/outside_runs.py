@@ -1,4 +1,4 @@
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from nsexport.config import Feed
@@ -24,6 +24,10 @@ class Visitor:
     def log(self, level: LogLevel, message: str) -> None:
         if self._log:
             self._log(level, message)
+
+    def at_once(self, calls: Sequence[Callable[[], None]]) -> None:
+        for call in calls:
+            call()
 
     def in_slot(self, call: Callable[[], Result]) -> Result:
         return in_slot(self._runtime, self._name, call, self.is_overdue)

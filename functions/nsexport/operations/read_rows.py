@@ -55,6 +55,6 @@ def since_full_load(blobs: Blobs, name: str) -> list[Manifest]:
         if any(manifest.mode == "delta" for manifest in manifests):
             raise NsexportError(
                 f"exports.{name}: the full load that its runs build on is missing, so there is no current state. "
-                "Restore its manifest and files, or run the export under a new name."
+                f"Restore its manifest and files, or make one with `nsexport run {name} --full`."
             )
     return manifests[::-1]

@@ -10,5 +10,5 @@ def dismiss(runtime: Runtime, name: str, selection: Selection) -> None:
     if selection.unfinished and selection.unfinished.status == "failed":
         runs.cancel(runtime, name, selection.unfinished.id)
     resolve_problems(runtime, name, map(key_of, selection.problems))
-    if selection.is_everything and verdict_on(runtime, name).is_bad(runtime.clock.now()):
+    if selection.has_verdict and verdict_on(runtime, name).is_bad(runtime.clock.now()):
         note_verdict(runtime, name, differences=0, error=None)

@@ -10,6 +10,7 @@ from nsexport.engine.runtime import Runtime
 from nsexport.engine.state import Run
 from nsexport.model.errors import UsageError
 from nsexport.model.problems import Problem
+from nsexport.operations.errors import VERDICT_ID, failed_in_a_row
 from nsexport.operations.status import find_run
 
 
@@ -19,6 +20,7 @@ class Selection:
     # Oldest first.
     problems: list[Problem]
     is_everything: bool
+    has_verdict: bool
 
 
 def select(runtime: Runtime, name: str, run_id: str | None, problem_id: str | None) -> Selection:
@@ -28,15 +30,32 @@ def select(runtime: Runtime, name: str, run_id: str | None, problem_id: str | No
         find_run(runtime, name, run_id)
     run = runtime.state_of(name).run
     # `errors` lists a failed run as a problem, under the run's id.
-    is_meant = run is not None and not run.is_final and (run_id or problem_id or run.id) == run.id
+    is_meant = (
+        run is not None
+        and not run.is_final
+        and (run_id or run.id) == run.id
+        and _names_failure(runtime, run, problem_id)
+    )
     problems = [
         problem
         for problem in newest_problems(runtime, name)
         if run_id in (None, problem.run) and problem_id in (None, problem.id)
     ]
-    if problem_id is not None and not (problems or is_meant):
+    if problem_id is not None and not (problems or is_meant or problem_id == VERDICT_ID):
         raise UsageError(f"{name} has no open problem {problem_id!r}. `nsexport errors {name}` lists them.")
-    return Selection(run if is_meant else None, problems[::-1], run_id is None and problem_id is None)
+    return Selection(
+        run if is_meant else None,
+        problems[::-1],
+        run_id is None and problem_id is None,
+        run_id is None and problem_id in (None, VERDICT_ID),
+    )
+
+
+def _names_failure(runtime: Runtime, latest: Run, problem_id: str | None) -> bool:
+    """A failed run that was replaced left its work to the latest."""
+    if problem_id in (None, latest.id):
+        return True
+    return any(run.id == problem_id for run in failed_in_a_row(runtime, latest.export))
 
 
 def is_message_of(name: str) -> Callable[[str], bool]:

@@ -20,6 +20,7 @@ _ADDED_TO_EVERY_ROW = ("_key", "_op", "_changed_at", "_run")
 
 class QuerySubject:
     takes_every_column = True
+    first_questions = ()
 
     def __init__(self, export: Export, query: str) -> None:
         self._export = export

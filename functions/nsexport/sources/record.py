@@ -1,5 +1,8 @@
 """The `record` source: a record type's table."""
 
+from collections.abc import Callable
+from functools import partial
+
 from nsexport.config import Export
 from nsexport.model.errors import NsexportError, RefusedError, UsageError
 from nsexport.netsuite import sql
@@ -40,6 +43,12 @@ class RecordSubject:
             where=_where(export, type_.table),
             named_tables=_tables_in(export.where or ""),
         )
+
+    @property
+    def first_questions(self) -> list[Callable[[NetSuite], object]]:
+        if self.takes_every_column:
+            return [self.custom_fields, partial(sampled_names, relation=self.relation)]
+        return [self.custom_fields, partial(try_selecting, relation=self.relation, names=self._required())]
 
     def custom_fields(self, netsuite: NetSuite) -> Types | None:
         prefix, columns = self._type.custom_prefix, self._export.columns

@@ -70,7 +70,9 @@ class Connection:
             return self._current
 
 
-def _netsuite_source(netsuite: NetSuite, export: Export, concurrency: int, surroundings: Surroundings) -> Source:
+def _netsuite_source(
+    netsuite: NetSuite, export: Export, concurrency: int, surroundings: Surroundings, host: Host
+) -> Source:
     source: Source
     if export.saved_search:
         searches = searches_for(netsuite, export, export.saved_search)
@@ -78,7 +80,9 @@ def _netsuite_source(netsuite: NetSuite, export: Export, concurrency: int, surro
     elif follows_transactions(export):
         source = LinesSource(netsuite, export, concurrency, surroundings.new_executor)
     else:
-        source = SuiteQLSource(netsuite, export, subject_for(export), concurrency, surroundings.new_executor)
+        source = SuiteQLSource(
+            netsuite, export, subject_for(export), concurrency, surroundings.new_executor, host.at_once
+        )
     if export.exported_field:
         return OnceSource(source, netsuite, export.exported_field, export.record or export.search_type)
     return source
@@ -113,7 +117,7 @@ def assemble(
             return LoaderSource(
                 export, export.loader, config.folder, host, clock, connection.client, read_loader_secret
             )
-        return _netsuite_source(connection.client(), export, config.netsuite.concurrency, surroundings)
+        return _netsuite_source(connection.client(), export, config.netsuite.concurrency, surroundings, host)
 
     files = Files(blobs, surroundings.new_executor)
     return Runtime(
@@ -126,6 +130,7 @@ def assemble(
         clock=surroundings.clock,
         process=process,
         new_id=surroundings.new_id,
+        new_executor=surroundings.new_executor,
         source_for=source_for,
         detail_builder_for=detail_builder_for,
         destinations={

@@ -57,7 +57,11 @@ class StackDeployment:
 
     def take_dead_letters(self, is_wanted: Callable[[str], bool], *, send_again: bool) -> int:
         waiting = [letters for letters, count in self._readable_dead_letters().items() if count]
-        return sum(letters.take(is_wanted, send_again=send_again) for letters in waiting)
+        taken = 0
+        for letters in waiting:
+            with unless_denied():
+                taken += letters.take(is_wanted, send_again=send_again)
+        return taken
 
     def _readable_dead_letters(self) -> dict[DeadLetters, int]:
         """A message is only a nudge, so whoever may not read these queues can still mend a run."""

@@ -6,10 +6,10 @@ from functools import lru_cache
 from typing import Any
 
 from nsexport.config import Export, Feed
-from nsexport.model.columns import Column
+from nsexport.model.columns import Column, Kind
 from nsexport.model.rows import Row
 from nsexport.model.source import Reading
-from nsexport.netsuite.values import CONVERTERS
+from nsexport.netsuite.values import CONVERTERS, convert_all
 
 Check = tuple[Column, Callable[[Any], object]]
 
@@ -46,20 +46,29 @@ class LateConversion:
     def __init__(self, feed: Feed, reading: Reading) -> None:
         applies = feed.writes_parquet and isinstance(feed, Export) and bool(feed.record or feed.query)
         identifying = {*reading.key, reading.parent, "id"}
-        self._converters = {
-            column.name: CONVERTERS[column.kind]
+        self._kinds = {
+            column.name: column.kind
             for column in reading.columns
             if applies and column.kind in _CHECKED and column.name not in identifying
         }
-        columns = [Column(name=one.name) if one.name in self._converters else one for one in reading.columns]
+        columns = [Column(name=one.name) if one.name in self._kinds else one for one in reading.columns]
         self.reading = reading.model_copy(update={"columns": columns})
 
     def convert(self, rows: Sequence[Row]) -> Sequence[Row]:
-        for name, convert in self._converters.items():
-            for row in rows:
-                if type(text := row.get(name)) is str:
-                    try:
-                        row[name] = convert(text)
-                    except ValueError:
-                        continue
+        for name, kind in self._kinds.items():
+            texts = [row.get(name) for row in rows]
+            try:
+                values = convert_all(kind, texts)
+            except (ValueError, TypeError):
+                values = [_converted_or_kept(kind, text) for text in texts]
+            if values is not texts:
+                for row, value in zip(rows, values, strict=True):
+                    row[name] = value
         return rows
+
+
+def _converted_or_kept(kind: Kind, value: Any) -> Any:
+    try:
+        return CONVERTERS[kind](value) if type(value) is str else value
+    except ValueError:
+        return value

@@ -122,7 +122,7 @@ def _is_unbroken(attempt: Attempt, position: Position, export: Export) -> bool:
 def _make_plan(attempt: Attempt, export: Export) -> Plan:
     position, memory = _starting_point(attempt, export)
     source = attempt.runtime.source_for(export, attempt)
-    moment = source.moment()
+    moment = attempt.moment or source.moment()
     is_unbroken = _is_unbroken(attempt, position, export) and position.revision in (None, moment.revision)
     builds_on = position.watermark if export.mode == "delta" and is_unbroken else None
     left_off = datetime.fromisoformat(position.carry_from) if position.carry_from else None

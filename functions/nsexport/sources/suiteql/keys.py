@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from operator import ge
 from typing import Any
 
 from nsexport.model.columns import Column
 from nsexport.model.errors import IncompleteError, NsexportError
 from nsexport.model.rows import key_text
 from nsexport.netsuite import sql
-from nsexport.netsuite.values import CONVERTERS
+from nsexport.netsuite.values import convert_all
 from nsexport.sources.suiteql.relation import Relation
 
 # One value for each key column, as NetSuite wrote it.
@@ -53,11 +53,13 @@ class Key:
             raise (stuck_cursor_error() if self.relation.key_is_sure else self.null_error()) from None
 
     def text(self, value: KeyValue) -> str:
-        return key_text([str(self._convert(column, part)) for column, part in zip(self.columns, value, strict=True)])
+        return key_text(
+            [str(self._convert(column, [part])[0]) for column, part in zip(self.columns, value, strict=True)]
+        )
 
     def checksum(self, values: Sequence[KeyValue]) -> int:
         """What NetSuite's SUM over the first key column should give."""
-        return sum(self._convert(self.columns[0], value[0]) for value in values) if self.is_summable else 0
+        return sum(self._convert(self.columns[0], [value[0] for value in values])) if self.is_summable else 0
 
     def between(self, after: KeyValue | None, through: KeyValue | None) -> list[str]:
         lower = [self._compare(after, ">", ">")] if after else []
@@ -80,8 +82,8 @@ class Key:
         if after and tuple(after) in map(tuple, values):
             raise stuck_cursor_error()
         if values and self.is_numeric:
-            ordered = [self._numbers(value) for value in ([after, *values] if after else values)]
-            if any(a >= b for a, b in pairwise(ordered)) or (through and ordered[-1] > self._numbers(through)):
+            ordered = self._numbers([after, *values] if after else values)
+            if any(map(ge, ordered, ordered[1:])) or (through and ordered[-1] > self._numbers([through])[0]):
                 raise stuck_cursor_error()
 
     def repeat_error(self) -> NsexportError:
@@ -100,12 +102,12 @@ class Key:
     def _names(self) -> str:
         return ", ".join(column.name for column in self.columns)
 
-    def _numbers(self, value: KeyValue) -> list[int]:
-        return [self._convert(column, part) for column, part in zip(self.columns, value, strict=True)]
+    def _numbers(self, values: Sequence[KeyValue]) -> list[tuple[int, ...]]:
+        return list(zip(*map(self._convert, self.columns, zip(*values, strict=True)), strict=True))
 
-    def _convert(self, column: Column, text: str) -> Any:
+    def _convert(self, column: Column, texts: Sequence[str]) -> Sequence[Any]:
         try:
-            return CONVERTERS[column.kind](text)
+            return convert_all(column.kind, texts)
         except ValueError:
             raise NsexportError(
                 f"The key column {column.name!r} holds a value that is no {column.type}. "

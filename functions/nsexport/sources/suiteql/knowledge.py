@@ -1,4 +1,4 @@
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
 from typing import Protocol
 
@@ -30,7 +30,8 @@ class Knowledge(BaseModel):
     had_index: bool = False
     custom_fields_fingerprint: str | None = None
     settings_fingerprint: str | None = None
-    # What the role saw at the latest full load.
+    # Of the latest full load, and what the role has seen since a person asked for one.
+    rows: int | None = None
     sight: Sight = {}
     learnt_at: datetime | None = None
 
@@ -46,6 +47,10 @@ class Subject(Protocol):
 
     @property
     def takes_every_column(self) -> bool: ...
+
+    @property
+    def first_questions(self) -> Sequence[Callable[[NetSuite], object]]:
+        """What `custom_fields` and `describe` will ask, whatever the answers."""
 
     def custom_fields(self, netsuite: NetSuite) -> Types | None: ...
 

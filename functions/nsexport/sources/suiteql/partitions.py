@@ -43,14 +43,27 @@ def cut(
     if wanted > 1:
         # Only speed depends on the cuts, and some accounts refuse a subquery within a subquery.
         with suppress(RefusedError, ServerFailedError, IncompleteError):
-            cuts = _every_nth_key(netsuite, key, conditions, ceil(pages / wanted) * page_size, rows)
+            each = ceil(pages / wanted)
+            if is_cut_by_pages(rows, page_size):
+                cuts = page_ends(netsuite, key, conditions, page_size)[each - 1 : pages - 1 : each]
+            else:
+                cuts = _every_nth_key(netsuite, key, conditions, each * page_size)[: (rows - 1) // (each * page_size)]
     return [KeyRange(after=after, through=through) for after, through in pairwise([None, *cuts, None])]
 
 
-def _every_nth_key(netsuite: NetSuite, key: Key, conditions: Sequence[str], step: int, rows: int) -> list[KeyValue]:
+def is_cut_by_pages(rows: int, page_size: int) -> bool:
+    return 2 * _FEWEST_PAGES <= ceil(rows / page_size) <= _MOST_PARTITIONS
+
+
+def page_ends(netsuite: NetSuite, key: Key, conditions: Sequence[str], page_size: int) -> list[KeyValue]:
+    """It can be asked before the rows are counted."""
+    return _every_nth_key(netsuite, key, conditions, page_size)
+
+
+def _every_nth_key(netsuite: NetSuite, key: Key, conditions: Sequence[str], step: int) -> list[KeyValue]:
     position = f"ROW_NUMBER() OVER (ORDER BY {', '.join(key.expressions)}) AS nsx_position"
     numbered = sql.select([*key.selected, position], key.relation.table, conditions)
-    at_cuts = [f"MOD(nsx_position, {step}) = 0", f"nsx_position < {rows}"]
+    at_cuts = [f"MOD(nsx_position, {step}) = 0"]
     page = netsuite.suiteql(sql.select(key.fields, f"({numbered})", at_cuts, ["nsx_position"]))
     cuts = key.values_of(page.items, key.fields)
     key.check_advances(None, cuts, None)

@@ -1,13 +1,14 @@
 """Which columns a query selects, and how its reply becomes rows."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
+from itertools import repeat
 from typing import Any
 
 from nsexport.model.columns import Column
 from nsexport.model.errors import IncompleteError, NsexportError
 from nsexport.model.rows import Row, key_text
 from nsexport.netsuite import sql
-from nsexport.netsuite.values import CONVERTERS
+from nsexport.netsuite.values import convert_all
 from nsexport.sources.suiteql.relation import MOST_NAMED_COLUMNS, Relation
 
 MarkNew = Callable[[Sequence[Row], Sequence[str | None]], None]
@@ -74,17 +75,11 @@ class Projection:
 
     def rows(self, items: Sequence[dict[str, str]], on_new_column: Callable[[Column], None]) -> list[Row]:
         self._meet_columns(items, on_new_column)
-        names = [column.name for column in self._columns]
-        fields = [self._field(column) for column in self._columns]
-        rows: list[Row] = [dict(zip(names, map(item.get, fields), strict=True)) for item in items]
-        for column in self._columns:
-            if column.kind != "text":
-                self._convert(rows, column)
-        key_names = self._relation.key
-        for row, changed_at in zip(rows, _latest_stamps(items, self._stamp_fields), strict=True):
-            row["_key"] = key_text([str(row[name]) for name in key_names])
-            row["_op"] = "upsert"
-            row["_changed_at"] = changed_at
+        values = {column.name: self._converted(items, column) for column in self._columns}
+        parts = [map(str, values[name]) for name in self._relation.key]
+        values["_key"] = list(parts[0] if len(parts) == 1 else map(key_text, zip(*parts, strict=True)))
+        values["_op"], values["_changed_at"] = ["upsert"] * len(items), _latest_stamps(items, self._stamp_fields)
+        rows: list[Row] = list(map(dict, map(zip, repeat(list(values)), zip(*values.values(), strict=True))))
         if self._mark_new:
             self._mark_new(rows, _latest_stamps(items, self._created_fields) if self._created_fields else [])
         return rows
@@ -106,27 +101,38 @@ class Projection:
             elif not self.may_star:
                 raise _renamed_error()
 
-    def _convert(self, rows: list[Row], column: Column) -> None:
-        name, convert = column.name, CONVERTERS[column.kind]
-        for row in rows:
-            if (text := row[name]) is not None:
-                try:
-                    row[name] = convert(text)
-                except ValueError:
-                    key = key_text([str(row[part]) for part in self._relation.key])
-                    # Any key but NetSuite's own id may be record data.
-                    which = f"the row with key {key!r}" if self._relation.key_is_sure else "a row"
-                    raise NsexportError(
-                        f"Column {name!r} of {which} holds a value that is no {column.type}. "
-                        f'Give its true type in `column_types`, such as {{ {name} = "text" }}.'
-                    ) from None
+    def _converted(self, items: Sequence[dict[str, str]], column: Column) -> Sequence[Any]:
+        texts = _column_of(items, self._field(column))
+        try:
+            return convert_all(column.kind, texts)
+        except ValueError:
+            item = next(item for item, text in zip(items, texts, strict=True) if not _is_of(column, text))
+        key = key_text([str(item.get(field)) for field in self.key_fields])
+        # Any key but NetSuite's own id may be record data.
+        which = f"the row with key {key!r}" if self._relation.key_is_sure else "a row"
+        raise NsexportError(
+            f"Column {column.name!r} of {which} holds a value that is no {column.type}. "
+            f'Give its true type in `column_types`, such as {{ {column.name} = "text" }}.'
+        )
 
 
-def _latest_stamps(items: Sequence[dict[str, str]], fields: Sequence[str]) -> list[Any]:
-    latest = [""] * len(items)
-    for field in fields:
-        latest = [max(so_far, item.get(field, "")) for so_far, item in zip(latest, items, strict=True)]
-    return [CONVERTERS["timestamp"](stamp) if stamp else None for stamp in latest]
+def _column_of(items: Sequence[dict[str, str]], field: str) -> list[str | None]:
+    return list(map(dict.get, items, repeat(field)))
+
+
+def _is_of(column: Column, text: str | None) -> bool:
+    try:
+        convert_all(column.kind, [text])
+    except ValueError:
+        return False
+    return True
+
+
+def _latest_stamps(items: Sequence[dict[str, str]], fields: Sequence[str]) -> Sequence[Any]:
+    if len(fields) == 1:
+        return convert_all("timestamp", _column_of(items, fields[0]))
+    latest = [max(filter(None, map(item.get, fields)), default=None) for item in items]
+    return convert_all("timestamp", latest)
 
 
 def _renamed_error() -> IncompleteError:

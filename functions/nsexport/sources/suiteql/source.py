@@ -1,7 +1,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import partial
 from typing import Any
@@ -18,9 +18,10 @@ from nsexport.netsuite.moment import read_moment
 from nsexport.netsuite.sight import joined, read_sight
 from nsexport.sources.suiteql.changes import Changes
 from nsexport.sources.suiteql.counts import Count, Tally, count
+from nsexport.sources.suiteql.foresight import AtOnce, Foresight
 from nsexport.sources.suiteql.keys import Key
 from nsexport.sources.suiteql.knowledge import Knowledge, Subject
-from nsexport.sources.suiteql.partitions import KeyRange, Partition, cut
+from nsexport.sources.suiteql.partitions import KeyRange, Partition, cut, is_cut_by_pages, page_ends
 from nsexport.sources.suiteql.projection import MarkNew, Projection
 from nsexport.sources.suiteql.reader import RangeReader
 from nsexport.sources.suiteql.relation import MOST_NAMED_COLUMNS
@@ -38,11 +39,30 @@ class SuiteQLSource:
     subject: Subject
     concurrency: int
     new_executor: Callable[[int], Executor]
+    at_once: AtOnce | None = None
 
     def moment(self) -> Moment:
         return read_moment(self.netsuite)
 
     def plan(self, window: Window, news: Window | None, memory: Memory, now: datetime) -> SourcePlan:
+        relation, guesses = self.subject.relation, self.subject.first_questions
+        if not (self.at_once and window.full and relation.key_is_sure and self.export.mode != "limit"):
+            return self._plan(window, news, memory, now)
+        netsuite = Foresight(self.netsuite)
+        key = Key(relation, [Column(name=name, type="integer") for name in relation.key])
+        changes = Changes(self.export, self.subject.tracking, key, window, news)
+        asks = [changes.count, *guesses, *([read_sight] if self._is_comparable else [])]
+        rows_before = Knowledge.model_validate(memory.notes or {}).rows
+        if rows_before is None or is_cut_by_pages(rows_before, self.export.page_size):
+            asks.insert(1, lambda netsuite: page_ends(netsuite, key, changes.conditions, self.export.page_size))
+        netsuite.foresee(self.at_once, [partial(ask, netsuite) for ask in asks])
+        return replace(self, netsuite=netsuite)._plan(window, news, memory, now)
+
+    @property
+    def _is_comparable(self) -> bool:
+        return "files" in self.export.to and self.export.mode in ("all", "delta")
+
+    def _plan(self, window: Window, news: Window | None, memory: Memory, now: datetime) -> SourcePlan:
         relation, export = self.subject.relation, self.export
         known = Knowledge.model_validate(memory.notes or {})
         before, tracking = known, self.subject.tracking
@@ -70,8 +90,8 @@ class SuiteQLSource:
             known = self._learn(known, memory, now, afresh=False)
 
         known.tables_with_rows = sorted(counted.tables_with_rows.intersection(relation.named_tables))
-        is_comparable = "files" in export.to and export.mode in ("all", "delta")
-        known.sight = joined(before.sight, read_sight(self.netsuite) if window.full and is_comparable else {})
+        known.rows = counted.rows if window.full else before.rows
+        known.sight = joined(before.sight, read_sight(self.netsuite) if window.full and self._is_comparable else {})
         known.had_index = before.keeps_index or not window.full
         known.keeps_index, known.log_had_rows = tracking.needs_index, log_has_rows
         columns = self._columns(known)
