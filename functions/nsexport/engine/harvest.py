@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from nsexport.config import Feed
 from nsexport.engine.attempt import Attempt
 from nsexport.engine.parquet.pieces import Piece
-from nsexport.engine.shaping import merge_columns
+from nsexport.engine.shaped_columns import merge_columns
 from nsexport.engine.slices import Ledger, StagedFile
 from nsexport.model import documents
 from nsexport.model.columns import Column

@@ -55,7 +55,7 @@ class Pipeline:
         fresh = self._news(rows, index)
         met_again = [row for row in fresh if int(row["id"]) in self._unticked] if self._unticked else []
         fresh = [row for row in fresh if int(row["id"]) not in self._unticked] if met_again else fresh
-        if self.shaper:
+        if self.shaper and not self.shaper.leaves_alone(fresh, columns):
             fresh = self._shape(self.shaper, fresh, columns, index)
         if self._field and isinstance(self._feed, Export):
             index.ticks = ticks_for(self._feed, self._field, [*met_again, *fresh])

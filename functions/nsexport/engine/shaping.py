@@ -4,73 +4,27 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
 
 import orjson
 
 from nsexport.config import Export, Feed
+from nsexport.engine.naming import check_distinct, checked_name, new_name, renamed_columns
 from nsexport.engine.parquet.schema import settle_columns
 from nsexport.engine.parquet.transformed import typed_value
-from nsexport.engine.parquet.values import Check, checks_for, misfit
-from nsexport.model.columns import Column, Kind, untyped
+from nsexport.engine.parquet.values import Check, all_fit, checks_for, misfit
+from nsexport.engine.shaped_columns import column_of, merge_columns
+from nsexport.model.columns import Column
 from nsexport.model.events import DetailBuilder
-from nsexport.model.parquet import ColumnNameError, exact, safe_name
+from nsexport.model.parquet import ColumnNameError
 from nsexport.model.problems import Rejection
-from nsexport.model.rows import ADDED_FIELDS, ADDED_TO_SAVES, EVENT, EventHint, Row, check_label
+from nsexport.model.rows import ADDED_FIELDS, ADDED_TO_SAVES, EVENT, EventHint, Row
 from nsexport.usercode.failures import last_line, place_of
-from nsexport.usercode.fitting import fitter
 from nsexport.usercode.functions import import_function
 from nsexport.usercode.guest import Guest
-from nsexport.usercode.values import as_python, kind_of, publishable, retry_data
+from nsexport.usercode.values import as_python, publishable, retry_data
 
 _LONGEST_EXCEPTION = 500
 _COMES_AGAIN = "Then run `nsexport retry`."
-
-
-def new_name(feed: Feed, name: str) -> str:
-    """The name under which a source's column is published."""
-    renamed = feed.rename.get(name.lower(), name)
-    return safe_name(renamed) if feed.writes_parquet else renamed
-
-
-def renamed_columns(feed: Feed, columns: Iterable[Column]) -> list[Column]:
-    outer = [column for column in columns if not column.nested]
-    renamed = [column.model_copy(update={"name": new_name(feed, column.name)}) for column in outer]
-    if not feed.writes_parquet:
-        return renamed
-    if isinstance(feed, Export):
-        _check_distinct(feed, {column.name: new_name(feed, column.name) for column in outer})
-    return list({column.name: exact(column) for column in renamed}.values())
-
-
-def nameable(feed: Feed, column: Column) -> bool:
-    try:
-        new_name(feed, column.name)
-    except ColumnNameError:
-        return False
-    return True
-
-
-def _check_distinct(feed: Feed, new_names: Mapping[str, str]) -> None:
-    first: dict[str, str] = {}
-    for old, new in new_names.items():
-        if (other := first.setdefault(new, old)) != old:
-            raise ColumnNameError(
-                f"The columns {other!r} and {old!r} would both be named {new!r} in Parquet. Name one in `rename`."
-                if feed.writes_parquet
-                else f"`rename` leaves two columns named {new!r}. Rename the other one too."
-            )
-
-
-def merge_columns(feed: Feed, into: dict[str, Column], columns: Iterable[Column]) -> None:
-    """Of a transform's rows. A column of nulls takes any type, and one with values of two types has none."""
-    if feed.writes_parquet:
-        settle_columns(into, columns)
-        return
-    for column in columns:
-        known = into.setdefault(column.name, column)
-        if known is not column and known != column and column != _of_nulls(column.name):
-            into[column.name] = column if known == _of_nulls(column.name) else untyped(column.name)
 
 
 class Shaper:
@@ -101,6 +55,14 @@ class Shaper:
 
         return Guest(name, self._is_overdue).run(transform_all)
 
+    def leaves_alone(self, rows: Sequence[Row], columns: Sequence[Column]) -> bool:
+        """Whether `shape` would change and reject nothing. By column, which is several times as fast."""
+        if self._feed.transform or self._feed.rename or not isinstance(self._feed, Export):
+            return False
+        published = renamed_columns(self._feed, columns)
+        is_named = [column.name for column in published] == [column.name for column in columns]
+        return is_named and all_fit(rows, checks_for(published))
+
     def rename(self, row: Row) -> Row:
         renamed = self._renamed(row)
         if isinstance(self._feed, Export) and self._feed.group_rows and row.get("rows"):
@@ -116,7 +78,7 @@ class Shaper:
     def _names_for(self, names: Sequence[str]) -> list[str] | None:
         """None if they stay as they are."""
         new_names = {name: name if name in self._added else new_name(self._feed, name) for name in names}
-        _check_distinct(self._feed, new_names)
+        check_distinct(self._feed, new_names)
         return None if all(old == new for old, new in new_names.items()) else list(new_names.values())
 
     def _rename_or_reject(self, row: Row) -> Row | Rejection:
@@ -179,13 +141,13 @@ class Shaper:
         for label, value in record.items():
             if label in self._added:
                 continue
-            name = label if label in read else _checked_name(self._feed, label)
+            name = label if label in read else checked_name(self._feed, label)
             if name in row:
                 raise ValueError(f"two columns that would both be named {name!r} in Parquet")
             try:
                 row[name] = publishable(value)
                 is_kept = value is None or (name in read and type(read[name]) is type(value) and read[name] == value)
-                column = typed[name] if is_kept and name in typed else _column(name, value, typed.get(name))
+                column = typed[name] if is_kept and name in typed else column_of(name, value, typed.get(name))
                 if self._feed.writes_parquet:
                     row[name], column = typed_value(name, value, column, typed.get(name), self._pins)
             except ValueError as error:
@@ -205,37 +167,3 @@ class Shaper:
         rejection = Rejection(cause, retry_data(self._record(read)), key=row["_key"], parent=parent)
         detail = orjson.loads(self._describe(row, EventHint(change=None) | row[EVENT], None))
         return replace(rejection, **{name: detail[name] for name in ("record_type", "record_id", "link")})
-
-
-def _checked_name(feed: Feed, label: object) -> str:
-    try:
-        return safe_name(check_label(label)) if feed.writes_parquet else check_label(label)
-    except (ValueError, ColumnNameError) as error:
-        raise ValueError(f"a column that cannot be published: {error}") from None
-
-
-@lru_cache(maxsize=4096)
-def _of_kind(name: str, kind: Kind) -> Column:
-    return untyped(name) if kind == "json" else Column(name=name, type=kind)
-
-
-@lru_cache(maxsize=4096)
-def _of_nulls(name: str) -> Column:
-    return Column(name=name, type_known=False)
-
-
-def _column(name: str, value: Any, before: Column | None) -> Column:
-    """A changed value keeps its column's type if it is still written as that type is. Else Python's type counts."""
-    if value is None:
-        return _of_nulls(name)
-    if before and (before.kind == "json" or _is_written_as(before, publishable(value))):
-        return before
-    return _of_kind(name, kind_of(value))
-
-
-def _is_written_as(column: Column, value: Any) -> bool:
-    try:
-        fitted = fitter(column)(value)
-    except ValueError:
-        return False
-    return type(fitted) is type(value) and bool(fitted == value)

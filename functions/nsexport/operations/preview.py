@@ -10,10 +10,11 @@ from pydantic import BaseModel
 from nsexport.config import Export, Feed
 from nsexport.config.export import Sampled
 from nsexport.engine.feeds import feed_named
+from nsexport.engine.naming import nameable, renamed_columns
 from nsexport.engine.parquet.schema import with_nulls_typed
 from nsexport.engine.parquet.values import LateConversion
 from nsexport.engine.runtime import Runtime
-from nsexport.engine.shaping import Shaper, nameable, renamed_columns
+from nsexport.engine.shaping import Shaper
 from nsexport.model.columns import Column
 from nsexport.model.problems import Rejection
 from nsexport.model.rows import EVENT, EventHint, Row

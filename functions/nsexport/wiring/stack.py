@@ -92,5 +92,5 @@ class StackDeployment:
 
 @contextmanager
 def open_stack(config: Config, without_stack: str) -> Iterator[StackDeployment]:
-    with explained():
+    with explained(without_stack):
         yield StackDeployment(config, without_stack)

@@ -27,7 +27,6 @@ _NO_IDENTITY = (
     sdk.TokenRetrievalError,
 )
 _SIGN_IN = "Sign in to AWS, for example with `aws sso login`, and check AWS_PROFILE."
-_OR_LOCAL = "To work without AWS, pass --local DIR."
 
 
 @contextmanager
@@ -40,15 +39,18 @@ def unless_denied() -> Iterator[None]:
 
 
 @contextmanager
-def explained() -> Iterator[None]:
+def explained(without_stack: str = "") -> Iterator[None]:
+    """`without_stack` tells what else the command can do."""
     try:
         yield
     except (sdk.NoRegionError, sdk.InvalidRegionError) as error:
         raise UsageError(
-            f"No valid AWS region is set. Set AWS_REGION, or the profile's, to the stack's. {_OR_LOCAL}"
+            f"No valid AWS region is set. Set AWS_REGION, or the profile's, to the stack's. {without_stack}".strip()
         ) from error
     except _NO_IDENTITY as error:
-        raise UsageError(f"There are no usable AWS credentials ({error}). {_SIGN_IN} {_OR_LOCAL}") from error
+        raise UsageError(
+            f"There are no usable AWS credentials ({error}). {_SIGN_IN} {without_stack}".strip()
+        ) from error
     except sdk.ClientError as error:
         code = error.response["Error"]["Code"]
         if code in _NOT_SIGNED_IN:

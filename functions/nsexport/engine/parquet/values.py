@@ -28,6 +28,10 @@ def misfit(row: Row, checks: Iterable[Check]) -> Column | None:
     return None
 
 
+def all_fit(rows: Sequence[Row], checks: Iterable[Check]) -> bool:
+    return all(all(map(fits, {row.get(column.name) for row in rows} - {None})) for column, fits in checks)
+
+
 @lru_cache
 def _test(type_: str) -> Callable[[Any], object]:
     if (size := Column(name="", type=type_).decimal_size) is None:

@@ -11,9 +11,9 @@ from pydantic import BaseModel
 from nsexport.config import Export
 from nsexport.destinations.files import read_lines
 from nsexport.engine.definitions import can_build_on
+from nsexport.engine.naming import new_name
 from nsexport.engine.plans import StoredMemory
 from nsexport.engine.runtime import Runtime
-from nsexport.engine.shaping import new_name
 from nsexport.engine.state import Position
 from nsexport.engine.verdicts import note_verdict, verdict_on
 from nsexport.model import documents

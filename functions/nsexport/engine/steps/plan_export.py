@@ -1,0 +1,145 @@
+"""The plan of an export's ordinary run: its window, and what it takes over from the run before."""
+
+import logging
+from datetime import datetime
+
+from nsexport.config import Export
+from nsexport.engine.attempt import Attempt, LeaseLost
+from nsexport.engine.definitions import can_build_on, subject_of
+from nsexport.engine.families import Directory, blobs_of
+from nsexport.engine.members import Members
+from nsexport.engine.once import check_first_run, load_ticks, tick_jobs_for
+from nsexport.engine.plans import Plan, StoredMemory, plan_from
+from nsexport.engine.state import ExportState, Position
+from nsexport.engine.versions import Carried, Published, before_full_load, load_published
+from nsexport.engine.windows import first_events_from, look_back, news_of_full_load, window_for
+from nsexport.model import documents
+from nsexport.model.errors import SourceEmptyError
+from nsexport.model.rows import stamp_text
+from nsexport.model.source import Memory, Window
+
+logger = logging.getLogger(__name__)
+
+
+def plan_loader(attempt: Attempt, export: Export) -> Plan:
+    """A loader picks its own rows, so its watermark is its run's start, and no versions are carried."""
+    position, _ = _starting_point(attempt, export)
+    since = position.watermark if _is_unbroken(attempt, position, export) else None
+    builds_on = since if export.mode == "delta" else None
+    source = attempt.runtime.source_for(export, attempt)
+    moment, window = source.moment(), Window(start=builds_on, full=builds_on is None)
+    made = plan_from(attempt, source.plan(window, Window(start=since, full=False), Memory(), moment.now))
+    made.watermark = max(attempt.run.started_at, since or attempt.run.started_at)
+    # Without stamps, nothing tells history from news.
+    if export.date_field and window.full:
+        made.events_from = first_events_from(export, moment, position.watermark)
+    return made
+
+
+def _starting_point(attempt: Attempt, export: Export) -> tuple[Position, Memory]:
+    """Where the watermark's work files are missing, as under a new prefix, so may be the rows that it has passed."""
+    runtime = attempt.runtime
+    position = runtime.state_of(export.name).position
+    try:
+        load_published(runtime.blobs, position.carried, position.members)
+        load_ticks(runtime.blobs, position.unticked.values())
+        if position.families:
+            blobs_of(runtime.blobs, position.families)
+        memory = documents.load(runtime.blobs, position.memory, StoredMemory) if position.memory else Memory()
+    except FileNotFoundError:
+        afresh = Position(had_rows=position.had_rows, carry_from=position.carry_from)
+
+        def start_afresh(state: ExportState) -> None:
+            # A worker that hung meets this too, once a later commit has replaced those files.
+            if state.active_run(attempt.run.id) is None or state.position not in (position, afresh):
+                raise LeaseLost
+            state.position = afresh
+
+        runtime.update_state(export.name, start_afresh)
+        fields = {"export": export.name, "run": attempt.run.id}
+        logger.warning("The last run's work files are missing, so this run starts afresh", extra=fields)
+        return afresh, Memory()
+    return position, memory if position.subject == subject_of(export) else Memory()
+
+
+def _is_unbroken(attempt: Attempt, position: Position, export: Export) -> bool:
+    return can_build_on(position, export) and not attempt.runtime.state_of(export.name).full_load_owed
+
+
+def plan_export(attempt: Attempt, export: Export) -> Plan:
+    position, memory = _starting_point(attempt, export)
+    source = attempt.runtime.source_for(export, attempt)
+    moment = attempt.moment or source.moment()
+    is_unbroken = _is_unbroken(attempt, position, export) and position.revision in (None, moment.revision)
+    builds_on = position.watermark if export.mode == "delta" and is_unbroken else None
+    left_off = datetime.fromisoformat(position.carry_from) if position.carry_from else None
+    # Versions from before this are forgotten, so a raised `overlap` that reached past it would publish them again.
+    remembered_from = left_off if builds_on else None
+    window = window_for(export, builds_on, moment, remembered_from)
+    events_from = first_events_from(export, moment, left_off) if export.mode == "delta" and window.full else None
+    news = news_of_full_load(export, moment, events_from) if events_from else window if builds_on else None
+    # Only a full load that a person asked for accepts that the role sees less than it did.
+    if attempt.runtime.state_of(export.name).full_load_owed and isinstance(memory.notes, dict):
+        memory.notes.pop("sight", None)
+    planned = source.plan(window, news, memory, moment.now)
+
+    watermark: datetime | None = max(moment.now, builds_on or moment.now)
+    if not planned.shows_rows:
+        if position.had_rows and not export.allow_empty:
+            raise SourceEmptyError(
+                "The source had rows, and NetSuite now shows none. That is how it answers a role that has lost a "
+                "permission, so nothing was published and the watermark stays. Restore the role's View permission "
+                "and subsidiaries or, if the source really is empty, set `allow_empty = true`."
+            )
+        # If the role is merely blind, moving on would skip whatever it cannot see.
+        watermark = builds_on
+    carry_from = None
+    if export.mode == "delta" and watermark is not None:
+        next_start = look_back(watermark, export.overlap, moment.zone)
+        carry_from = stamp_text(max(next_start, remembered_from or next_start))
+    elif events_from:
+        # The next run is a full load again, and its events begin no later than these would have.
+        carry_from = stamp_text(events_from)
+    carried, members = (position.carried, position.members) if builds_on else (None, None)
+    # A record that a transform drops is withdrawn only if it was published.
+    with_index = planned.needs_index or (export.transform is not None and not planned.reading.parent)
+    if events_from:
+        carried, members = _carry_into_full_load(attempt, export, position, with_index=with_index)
+    elif builds_on and with_index and members is None:
+        # The first watermark was set by hand.
+        members = documents.save(attempt.runtime.blobs, attempt.work_key("members.json"), Members())
+    made = plan_from(attempt, planned)
+    made.watermark, made.events_from, made.revision = watermark, events_from, moment.revision
+    made.carried, made.members, made.carry_from = carried, members, carry_from
+    if planned.reading.parent:
+        made.families = (position.families if builds_on else None) or _no_families(attempt)
+        made.earlier_families = position.families if window.full and can_build_on(position, export) else None
+    if export.mode == "once":
+        _plan_ticks(attempt, export, position, made)
+    return made
+
+
+def _no_families(attempt: Attempt) -> str:
+    return documents.save(attempt.runtime.blobs, attempt.work_key("lines.json"), Directory())
+
+
+def _plan_ticks(attempt: Attempt, export: Export, position: Position, made: Plan) -> None:
+    # A search's rows may be lines, so only its commit knows how many records they are.
+    if export.record and not export.transform:
+        check_first_run(export, made.revision, position, made.expected_rows or 0)
+    made.unticked = list(position.unticked.values())
+    made.tick_jobs = tick_jobs_for(made.expected_rows or 0, attempt.runtime.config.netsuite.concurrency)
+
+
+def _carry_into_full_load(
+    attempt: Attempt, export: Export, position: Position, *, with_index: bool
+) -> tuple[str | None, str | None]:
+    blobs, earlier = attempt.runtime.blobs, Published({}, None)
+    if position.subject == subject_of(export):
+        earlier = load_published(blobs, position.carried, position.members)
+    carried = members = None
+    if versions := before_full_load(earlier.versions):
+        carried = documents.save(blobs, attempt.work_key("carried.json"), Carried(versions=versions))
+    if with_index:
+        members = documents.save(blobs, attempt.work_key("members.json"), (earlier.members or Members()).all_former())
+    return carried, members
