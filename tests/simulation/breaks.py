@@ -1,0 +1,79 @@
+"""Ways to break the product, in memory, to show that the simulation notices."""
+
+import inspect
+from contextlib import contextmanager
+from functools import partial
+from textwrap import dedent
+from unittest.mock import patch
+
+from nsexport.destinations import record_details
+from nsexport.destinations.files import Files
+from nsexport.engine import jobs, rescue, runs, versions, windows, worker
+from nsexport.engine.attempt import Attempt
+from nsexport.engine.plans import plan_of
+from nsexport.engine.slots import Slot
+from nsexport.engine.steps.read import SliceOutput
+from nsexport.handlers.log import logger
+from nsexport.sources.suiteql.reader import RangeReader
+
+
+@contextmanager
+def _rewritten(function, old, new):
+    source = dedent(inspect.getsource(function))
+    if source.count(old) != 1:
+        raise LookupError(f"{function.__qualname__} no longer holds `{old}` once. Update this break.")
+    scope, original = dict(function.__globals__), function.__code__
+    exec(source.replace(old, new), scope)
+    function.__code__ = scope[function.__name__].__code__
+    try:
+        yield
+    finally:
+        function.__code__ = original
+
+
+def _watermark_before_files():
+    plan = worker._STEPS["plan"]
+
+    def plan_and_move(attempt):
+        def move(state):
+            if (run := state.active_run(attempt.run.id)) and run.plan and state.position.watermark:
+                attempt.run = run
+                state.position.watermark = plan_of(attempt).watermark
+
+        plan(attempt)
+        attempt.runtime.update_state(attempt.run.export, move)
+
+    return patch.dict(worker._STEPS, plan=plan_and_move)
+
+
+def _record_in_log():
+    emit = SliceOutput.emit
+
+    def log_and_emit(self, rows):
+        logger.info("Read a page", first=rows[:1])
+        emit(self, rows)
+
+    return patch.object(SliceOutput, "emit", log_and_emit)
+
+
+BREAKS = {
+    "no-overlap": lambda: patch.object(windows, "look_back", lambda watermark, *_: watermark),
+    "watermark-before-files": _watermark_before_files,
+    "tick-before-publishing": lambda: patch.dict(jobs._DELIVER_JOBS, files="8-files", events="9-events"),
+    "manifest-before-files": partial(
+        _rewritten,
+        Files.deliver,
+        "    copies = ",
+        "    self.blobs.put(manifest_path(manifest.name, manifest.run), io.BytesIO(manifest.as_json().encode()))\n"
+        "    copies = ",
+    ),
+    "forget-versions": partial(_rewritten, versions.sift, "before == version:", "False:"),
+    "one-id-for-all-versions": lambda: patch.object(record_details, "fingerprint", lambda of: str(of.get("key"))),
+    "two-runs-at-once": partial(_rewritten, runs.start, "state.run is None or state.run.is_final", "True"),
+    "no-slot-limit": lambda: patch.object(Slot, "take", lambda *_, **__: True),
+    "no-yielding": lambda: patch.object(Slot, "is_wanted", lambda _: False),
+    "no-fencing": partial(_rewritten, Attempt._write, "raise LeaseLost", "job.lease = job.lease or self.job.lease"),
+    "no-rescue": partial(_rewritten, rescue._revive, "job.lease and job.lease.is_over(now, runtime.process)", "False"),
+    "no-recount": lambda: patch.object(RangeReader, "read", RangeReader._page_to_end),
+    "record-in-log": _record_in_log,
+}
