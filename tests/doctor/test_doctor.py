@@ -71,6 +71,7 @@ BROKEN = [
     ("deletion_names_differ", ORDERS, logged_as("SalesOrd")),
     ("deletion_names_differ", ORDERS, logged_as("SALES_ORDER")),
     ("stamps_differ", CUSTOMERS + ONCE, faults(record_api_shift=timedelta(hours=8))),
+    ("column_name", CUSTOMERS + 'rename = { entityid = "id" }', faults()),
     ("column_missing", CUSTOMERS + 'columns = ["email", "emial"]', faults()),
     ("column_missing", CUSTOMERS + 'date_field = "changed"', faults()),
     ("query_refused", CUSTOMERS + 'where = "emial IS NULL"', faults()),

@@ -1,3 +1,5 @@
+from datetime import timedelta
+
 import pytest
 
 from nsexport.backends.local.bus import SqliteBus
@@ -53,9 +55,13 @@ def test_rejected_records_are_one_cause_and_are_read_again_as_they_are_now(proje
     sim.data.delete("customer", 4)
     one = next(one for one in project.report("errors")["causes"][0]["problems"] if one["record_id"] == "2")
     assert (project.report("retry", "x", "--problem", one["id"])["rows"], causes(project)) == (1, [("row", 2)])
-    report = project.report("retry", "x")
+    result = project.cli("retry", "x")
 
-    assert (report["watermark"], causes(project)) == (watermark, [])
+    assert (result.exit_code, "no longer shows its record" in result.stderr, causes(project)) == (1, True, [("row", 1)])
+    project.cli("resolve", "x", "--yes")
+    project.run("x", after=timedelta(0))
+    assert project.report("watermark", "x")["watermark"] == watermark
+    assert [event["change"] for event in project.cat("x", "--events")] == ["created"] * 3
     assert sorted(row["entityid"] for row in project.cat("x", "--current")) == ["Name-1", "Name-3", "newer"]
     assert project.report("status")["exports"][0]["health"] == "ok"
     assert not list(project.state.glob("work/x/problems/*"))
@@ -92,6 +98,28 @@ def test_loaders_stored_row_is_published_unless_a_newer_version_has_come(project
     report = project.report("retry", "x")
     assert (report["rows"], report["outdated"], causes(project)) == (2, 2, [])
     assert {row["id"]: row["name"] for row in project.cat("x", "--current")} == {1: "new", 2: "long", 3: "newer"}
+
+
+def test_older_of_two_rejected_versions_is_never_published(project):
+    project.configure(LOADER)
+    for name in ("older", "newer"):
+        load(project, 1, [{"id": 1, "name": name}])
+        project.run("x")
+    load(project, 9, [])
+    older = project.report("errors")["causes"][0]["problems"][-1]["id"]
+    assert project.report("retry", "x", "--problem", older)["outdated"] == 1
+    project.report("retry", "x")
+    assert [row["name"] for row in project.cat("x")] == ["newer"]
+
+
+@pytest.mark.parametrize(("setting", "runs"), [("", [["a", "long"]]), ('to = "events"', [["long"], ["a"]])])
+def test_row_stays_open_where_the_newer_version_cannot_be_told(project, setting, runs):
+    project.configure(LOADER + setting)
+    for names in runs:
+        load(project, 1, [{"id": 1, "name": name} for name in names])
+        project.run("x")
+    load(project, 9, [])
+    assert (project.cli("retry", "x").exit_code, causes(project)) == (1, [("row", 1)])
 
 
 def test_loaders_row_whose_data_was_not_kept_stays_open_until_it_is_resolved(project):

@@ -19,6 +19,7 @@ from nsexport.cli.terminal import counted, show_json, tell
 from nsexport.cli.watching import check_may_leave, check_may_tick, conclude, leave, see_to_the_end
 from nsexport.config import Export
 from nsexport.engine.feeds import feed_named, table_of
+from nsexport.engine.problems import key_of, newest_problems
 from nsexport.engine.state import Run
 from nsexport.engine.tasks import start_repair
 from nsexport.model.errors import NsexportError
@@ -95,6 +96,9 @@ def _run_for(deployment: Deployment, name: str, retrial: Retrial, finish: Callab
             # It could publish a newer version of a row than the one that was stored.
             raise NsexportError(f"exports.{name}: run {run.id} is unfinished. Retry the problems when it has ended.")
         last = finish(run)
+        for problem in newest_problems(runtime, name):
+            if key_of(problem) in retrial.repair.problems:
+                retrial.left[problem.id] = "NetSuite no longer shows its record. If that was deleted, resolve it."
     return finish(start_by_hand(runtime, name)) if retrial.needs_plain_run else last
 
 

@@ -10,9 +10,12 @@ from nsexport.engine.once import ids_to_skip, ticks_for
 from nsexport.engine.plans import Plan
 from nsexport.engine.shaping import Shaper
 from nsexport.engine.slices import SliceIndex
+from nsexport.engine.tasks import repair_key
 from nsexport.engine.versions import Published, load_published, sift, withdrawal
+from nsexport.model import documents
 from nsexport.model.columns import Column
 from nsexport.model.problems import Rejection
+from nsexport.model.repairs import Repair
 from nsexport.model.rows import EVENT, EventHint, Row, deletion_of, stamp_text
 
 _SILENT = EventHint(change=None)
@@ -43,6 +46,8 @@ class Pipeline:
                 is_full=window.full,
                 purpose=run.purpose,
             )
+        is_repair = run.purpose == "repair"
+        self._created = set(documents.load(runtime.blobs, repair_key(run), Repair).created if is_repair else ())
         self.shaper = None
         if feed.rename or feed.transform or feed.writes_parquet:
             describe = runtime.detail_builder_for(feed)
@@ -53,6 +58,9 @@ class Pipeline:
         keeps_keys = not self._run.is_of_loader and self._families is None
         index = SliceIndex(keys=[row["_key"] for row in rows] if keeps_keys else [])
         fresh = self._news(rows, index)
+        for row in fresh if self._created else ():
+            if row["_key"] in self._created and row["_op"] != "delete":
+                row[EVENT] = row.get(EVENT, {}) | EventHint(change="created")
         met_again = [row for row in fresh if int(row["id"]) in self._unticked] if self._unticked else []
         fresh = [row for row in fresh if int(row["id"]) not in self._unticked] if met_again else fresh
         if self.shaper and not self.shaper.leaves_alone(fresh, columns):

@@ -25,6 +25,7 @@ def staged_line(rejection: Rejection, feed: Feed) -> bytes:
         link=rejection.link,
         key=rejection.key if len(rejection.key or "") <= _LONGEST_KEY else None,
         parent=rejection.parent,
+        change=rejection.change,
     )
     return orjson.dumps([trouble.model_dump(), rejection.data.decode() if feed.keep_retry_data else None])
 

@@ -166,4 +166,4 @@ class Shaper:
         parent = read.get("transaction") if type(read.get("transaction")) is int else None
         rejection = Rejection(cause, retry_data(self._record(read)), key=row["_key"], parent=parent)
         detail = orjson.loads(self._describe(row, EventHint(change=None) | row[EVENT], None))
-        return replace(rejection, **{name: detail[name] for name in ("record_type", "record_id", "link")})
+        return replace(rejection, **{name: detail[name] for name in ("record_type", "record_id", "link", "change")})

@@ -20,6 +20,7 @@ class Rejection:
     link: str | None = None
     key: str | None = None
     parent: int | None = None
+    change: str | None = None
 
 
 class Trouble(BaseModel):
@@ -35,10 +36,11 @@ class Trouble(BaseModel):
     record_type: str | None = None
     record_id: str | None = None
     link: str | None = None
-    # For a retry of a row: its `_key`, the transaction of a line, and the job that read it.
+    # For a retry of a row: its `_key`, the transaction of a line, the job that read it, and its event's `change`.
     key: str | None = None
     parent: int | None = None
     job: str | None = None
+    change: str | None = None
 
 
 class Problem(Stored, Trouble):

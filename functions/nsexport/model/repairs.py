@@ -24,8 +24,10 @@ class Repair(Stored):
     # For lines: the records that they belong to.
     parents: list[int] = []
     replays: list[Replay] = []
-    # The keys of the problems that the run settles.
-    problems: list[str] = []
+    # By the key of each problem that the run settles: the row that it has to read for that, if any.
+    problems: dict[str, str | None] = {}
+    # The rows whose creation has yet to be announced.
+    created: list[str] = []
 
 
 @runtime_checkable

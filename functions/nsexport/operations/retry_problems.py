@@ -9,7 +9,7 @@ import orjson
 from nsexport.config import Export, Feed
 from nsexport.destinations.events import Events
 from nsexport.destinations.files import published_runs, read_lines, read_manifest
-from nsexport.engine.problems import data_of, key_of, resolve_problems
+from nsexport.engine.problems import data_of, key_of, newest_problems, resolve_problems
 from nsexport.engine.runtime import Runtime
 from nsexport.model.fingerprint import fingerprint
 from nsexport.model.problems import Problem
@@ -103,35 +103,44 @@ def _read_again(export: Export, problem: Problem, repair: Repair) -> bool:
     else:
         keys = repair.gone if problem.subject == "record.deleted" else repair.fetch
         keys += [] if key in (*repair.gone, *repair.fetch) else [key]
-    repair.problems.append(key_of(problem))
+    row_key = problem.key or key
+    repair.problems[key_of(problem)] = None if follows_transactions(export) else row_key
+    if "created" in (problem.change, problem.subject.removeprefix("record.")):
+        repair.created.append(row_key)
     return True
 
 
 def _replay(runtime: Runtime, export: Export, rejected: list[tuple[Problem, Any]], retrial: Retrial) -> None:
-    newest = _runs_by_key(runtime, export, [problem for problem, _ in rejected])
+    since = rejected[0][0].run
+    published = _latest_runs_by_key(runtime, export, {problem.key for problem, _ in rejected}, since)
+    newest_rejected = {one.key: key_of(one) for one in reversed(list(newest_problems(runtime, export.name)))}
+    latest = runtime.state_of(export.name).run
     by_job: dict[tuple[str, str], Replay] = {}
     for problem, row in rejected:
-        if export.key and problem.key and newest.get(problem.key, (problem.run, "")) > (problem.run, problem.id):
+        last_run = published.get(problem.key or "", "")
+        if export.key and problem.key and (last_run > problem.run or newest_rejected[problem.key] > key_of(problem)):
             resolve_problems(runtime, export.name, [key_of(problem)])
             retrial.outdated += 1
-            continue
-        if (place := (problem.run, problem.job or "")) not in by_job:
-            job = runtime.job(find_run(runtime, export.name, problem.run), place[1])
-            by_job[place] = Replay(partition_info=job.partition_info, rows=[])
-        given = (
-            {name: value for name, value in row.items() if name not in ADDED_FIELDS} if isinstance(row, dict) else row
-        )
-        by_job[place].rows.append(given)
-        retrial.repair.problems.append(key_of(problem))
+        elif last_run == problem.run:
+            retrial.left[problem.id] = "Its run also published that key, and which is newer cannot be told."
+        elif export.key and "files" not in export.to and latest and latest.id != problem.run:
+            retrial.left[problem.id] = "Without files, nothing tells whether a later run sent a newer version."
+        else:
+            job = runtime.job(find_run(runtime, export.name, problem.run), problem.job or "")
+            replay = by_job.setdefault((problem.run, job.id), Replay(partition_info=job.partition_info, rows=[]))
+            is_row = isinstance(row, dict)
+            replay.rows.append(
+                {name: value for name, value in row.items() if name not in ADDED_FIELDS} if is_row else row
+            )
+            retrial.repair.problems[key_of(problem)] = None
     retrial.repair.replays = list(by_job.values())
 
 
-def _runs_by_key(runtime: Runtime, export: Export, problems: Sequence[Problem]) -> dict[str, tuple[str, str]]:
-    """Of each of their keys, where its newest version is: a run, and in that a problem, or else a published row."""
-    newest = {problem.key: (problem.run, problem.id) for problem in problems if problem.key}
+def _latest_runs_by_key(runtime: Runtime, export: Export, keys: set[str | None], since: str) -> dict[str, str]:
+    latest = {}
     for run in published_runs(runtime.blobs, export.name) if export.key else ():
-        if run >= problems[0].run:
+        if run >= since:
             for line in read_lines(runtime.blobs, read_manifest(runtime.blobs, export.name, run)):
-                if (key := orjson.loads(line)["_key"]) in newest:
-                    newest[key] = max(newest[key], (run, "~"))
-    return newest
+                if (key := orjson.loads(line)["_key"]) in keys:
+                    latest[key] = run
+    return latest

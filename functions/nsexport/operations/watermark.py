@@ -43,7 +43,13 @@ def parse_watermark(runtime: Runtime, export: Export, text: str) -> datetime:
     return instant
 
 
-def consequences(export: Export, position: Position, instant: datetime) -> str:
+def consequences(export: Export, state: ExportState, instant: datetime) -> str:
+    owed = {"The backfill": state.backfill, "The full load that was asked for": state.full_load_owed}
+    given_up = "".join(f" {what} will be given up." for what, is_owed in owed.items() if is_owed)
+    return _what_moves(export, state.position, instant) + given_up
+
+
+def _what_moves(export: Export, position: Position, instant: datetime) -> str:
     old, new = position.watermark, stamp_text(instant)
     if old is None or not can_build_on(position, export):
         return f"No full load will be made. All changes before {new} will be skipped, and the files will lack them."

@@ -87,6 +87,7 @@ class LinesSource:
         return SourcePlan(reading, of_parents.partitions, None, of_parents.shows_rows, guessed_rows=guess)
 
     def plan_repair(self, repair: Repair, memory: Memory, now: datetime) -> SourcePlan:
+        check_still_sees(memory.notes.get("sight") or {}, read_sight(self.netsuite), self.export.name)
         starts = range(0, len(repair.parents), _PARENTS_AT_ONCE)
         partitions = [{"repair": repair.parents[start : start + _PARENTS_AT_ONCE]} for start in starts]
         return SourcePlan(

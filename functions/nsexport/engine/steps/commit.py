@@ -4,6 +4,7 @@ from nsexport.engine.harvest import gather
 from nsexport.engine.parquet.merging import merge
 from nsexport.engine.plans import plan_of
 from nsexport.engine.problems import resolve_problems
+from nsexport.engine.slices import Ledger
 from nsexport.engine.state import ExportState
 from nsexport.engine.steps.commit_manifest import check_publishable, manifest_of
 from nsexport.engine.steps.commit_position import position_changes, share_ticks
@@ -18,8 +19,16 @@ def commit(attempt: Attempt) -> None:
     if attempt.run.commit is None:
         _swap(attempt)
     if attempt.run.purpose == "repair":
-        settled = documents.load(attempt.runtime.blobs, repair_key(attempt.run), Repair).problems
-        resolve_problems(attempt.runtime, attempt.run.export, settled)
+        _settle_problems(attempt)
+
+
+def _settle_problems(attempt: Attempt) -> None:
+    """A record that NetSuite did not return may only be hidden from the role, so its problem stays."""
+    runtime, run = attempt.runtime, attempt.run
+    if problems := documents.load(runtime.blobs, repair_key(run), Repair).problems:
+        ledgers = (documents.load(runtime.blobs, job.ledger, Ledger) for job in runtime.jobs(run).scan() if job.ledger)
+        read = {None, *(key for ledger in ledgers for key in ledger.keys_read(runtime.blobs))}
+        resolve_problems(runtime, run.export, [problem for problem, row in problems.items() if row in read])
 
 
 def _swap(attempt: Attempt) -> None:

@@ -2,8 +2,10 @@
 
 from nsexport.config import Export
 from nsexport.config.export import Sampled
+from nsexport.engine.naming import check_distinct, new_name, renamed_columns
 from nsexport.engine.runtime import Runtime
 from nsexport.model.errors import NsexportError, RefusedError, ServerFailedError
+from nsexport.model.parquet import ColumnNameError
 from nsexport.model.samples import Sample
 from nsexport.model.source import Memory, Window
 from nsexport.netsuite import sql
@@ -37,7 +39,12 @@ def check_columns(netsuite: NetSuite, runtime: Runtime, export: Export) -> Findi
         return _blame_for_500(netsuite, export, error)
     except RefusedError as error:
         return _blame_for_refusal(netsuite, export, error)
-    return passed(f"Columns: {len(sample.columns):,}. Rows read as a trial: {len(sample.rows):,}.")
+    try:
+        published = renamed_columns(export, sample.columns.values())
+        check_distinct(export, {name: new_name(export, name) for name in sample.columns})
+    except ColumnNameError as error:
+        return failed("column_name", "The columns cannot be published under their names.", str(error))
+    return passed(f"Columns: {len(published):,}. Rows read as a trial: {len(sample.rows):,}.")
 
 
 def _blame_for_refusal(netsuite: NetSuite, export: Export, error: RefusedError) -> Finding:
