@@ -1,14 +1,13 @@
-"""Times `nsexport run`, as its own process, on a loader that makes up its rows."""
+"""A loader that makes up its rows."""
 
-import json
-import subprocess
-import sys
-import tempfile
-from pathlib import Path
+from collections.abc import Iterator
 
-# Partitions, and rows in all.
-SIZES = [(500, 100_000), (5000, 1_000_000), (1, 1_000_000)]
-LOADER = """
+from benchmarks.figures import Figure, Sizes
+from benchmarks.project import project
+from nsexport.simulator import Simulator
+
+_EXPORT = '[exports.rows]\nloader = "rows.py:load"\npartitioner = "rows.py:partition"\n'
+_LOADER = """
 def partition(ctx):
     for number in range(ctx.data_source.options["partitions"]):
         ctx.parallel_job_loader.add(number)
@@ -23,27 +22,9 @@ def load(ctx):
 """
 
 
-def time_loader(partitions: int, rows: int) -> dict[str, float]:
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "rows.py").write_text(LOADER)
-        Path(folder, "nsexport.toml").write_text(
-            '[netsuite]\naccount = "1234567"\n[exports.rows]\nloader = "rows.py:load"\n'
-            'partitioner = "rows.py:partition"\n'
-            f"options = {{partitions={partitions}, rows_each={rows // partitions}}}\n"
-        )
-        command = [sys.executable, "-m", "nsexport", "run", "rows", "--local", "out", "--json"]
-        measure = Path(__file__).resolve().with_name("measure.py")
-        return json.loads(subprocess.check_output([sys.executable, measure, *command], cwd=folder))
-
-
-def main() -> None:
-    for partitions, rows in SIZES:
-        result = time_loader(partitions, rows)
-        print(
-            f"{partitions:>5,} partitions  {result['rows']:>9,} of {rows:,} rows  "
-            f"{result['seconds']:.1f} s  {result['cpu_seconds']:.1f} s of processor  {result['peak_megabytes']:.0f} MB"
-        )
-
-
-if __name__ == "__main__":
-    main()
+def loaders(sizes: Sizes) -> Iterator[Figure]:
+    for partitions, each in ((sizes.of(500), 200), (sizes.of(5000), 200), (1, sizes.of(1_000_000))):
+        with project(Simulator(), f"{_EXPORT}options = {{partitions={partitions}, rows_each={each}}}\n") as folder:
+            (folder.folder / "rows.py").write_text(_LOADER)
+            load = folder.run("rows", partitions * each)
+        yield Figure(f"A loader, {partitions:,} x {each:,} rows", str(load))

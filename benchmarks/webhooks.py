@@ -1,25 +1,25 @@
 """Times the import of the webhook handler, and a webhook's way through `nsexport listen` to its event."""
 
-import argparse
 import os
 import platform
 import sqlite3
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
+from collections.abc import Iterator
 from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
+from benchmarks.figures import Figure, Sizes
+from benchmarks.project import project
+from nsexport.simulator import Simulator
 from nsexport.simulator.webhooks import post_save
-from nsexport_cdk.bundle_contents import BundleContents
 
 SECRET = "benchmark"
-CONFIG = """
-[netsuite]
-account = "1234567"
+LISTENER = """
 [listeners.orders]
 record = "salesorder"
 contexts = ["userinterface"]
@@ -31,24 +31,31 @@ IMPORTS = 31
 GIVE_UP_SECONDS = 30
 
 
-def time_imports(folder: Path) -> list[float]:
+def time_imports(folder: Path, count: int) -> list[float]:
     """From a Lambda bundle built for this machine, each in a new process that sees no other package."""
+    # Importing the CDK starts Node, which no other case needs.
+    from nsexport_cdk.bundle_contents import BundleContents
+
     bundle, python = folder / "bundle", f"{sys.version_info.major}.{sys.version_info.minor}"
     architecture = "x86_64" if platform.machine() == "x86_64" else "arm64"
     BundleContents(folder / "nsexport.toml", python, architecture).write(bundle)
-    return [float(subprocess.check_output([sys.executable, "-S", "-c", IMPORT], cwd=bundle)) for _ in range(IMPORTS)]
+    return [float(subprocess.check_output([sys.executable, "-S", "-c", IMPORT], cwd=bundle)) for _ in range(count)]
 
 
-def post(url: str, number: int) -> None:
-    save = {
+def save_of(number: int, now: datetime) -> dict[str, Any]:
+    return {
         "account": "1234567",
         "record_type": "salesorder",
         "record_id": str(number),
         "type": "edit",
         "context": "userinterface",
-        "changed_at": datetime.now(UTC).isoformat(),
+        "changed_at": now.isoformat(),
         "data": {f"custbody_{field}": f"value {field * number}" for field in range(100)},
     }
+
+
+def post(url: str, number: int) -> None:
+    save = save_of(number, datetime.now(UTC))
     if (status := post_save(f"{url}/listeners/orders", SECRET, str(number), save)) != 202:
         sys.exit(f"Webhook {number} got {status}.")
 
@@ -84,23 +91,14 @@ def time_webhooks(folder: Path, count: int) -> tuple[list[float], list[float]]:
     return to_answer, to_event
 
 
-def show(label: str, seconds: list[float]) -> None:
+def spread(seconds: list[float]) -> str:
     shortest, median, longest = (pick(seconds) * 1000 for pick in (min, statistics.median, max))
-    print(f"{label:<18}shortest {shortest:.0f} ms, median {median:.0f} ms, longest {longest:.0f} ms, of {len(seconds)}")
+    return f"median {median:.0f} ms, from {shortest:.0f} to {longest:.0f}, of {len(seconds)}"
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--webhooks", type=int, default=100)
-    options = parser.parse_args()
-
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "nsexport.toml").write_text(CONFIG)
-        show("handler import", time_imports(Path(folder)))
-        to_answer, to_event = time_webhooks(Path(folder), options.webhooks)
-    show("post to answer", to_answer)
-    show("post to event", to_event)
-
-
-if __name__ == "__main__":
-    main()
+def webhooks(sizes: Sizes) -> Iterator[Figure]:
+    with project(Simulator(), LISTENER) as folder:
+        yield Figure("Importing the webhook handler", spread(time_imports(folder.folder, sizes.of(IMPORTS))))
+        to_answer, to_event = time_webhooks(folder.folder, sizes.of(100))
+    yield Figure("A webhook, from post to 202", spread(to_answer))
+    yield Figure("A webhook, from post to event", spread(to_event))

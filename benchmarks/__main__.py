@@ -1,0 +1,54 @@
+"""Prints each figure beside its target, as Markdown. Exits with 1 if one is missed. See docs/benchmarks.md."""
+
+import argparse
+import sys
+
+from benchmarks import exports
+from benchmarks.figures import HEADING, Sizes
+from benchmarks.ledger import ledger
+from benchmarks.loaders import loaders
+from benchmarks.rivals.compare import rivals
+from benchmarks.verify import verify
+from benchmarks.virtual import loads, saves
+from benchmarks.webhooks import webhooks
+
+GROUPS = {
+    "wall-clock": {
+        "limit": exports.limit,
+        "rivals": rivals,
+        "core": exports.core,
+        "growth": exports.growth,
+        "parquet": exports.parquet,
+        "loaders": loaders,
+        "verify": verify,
+        "ledger": ledger,
+        "webhooks": webhooks,
+    },
+    "virtual": {"fifteen": loads.fifteen, "small-delta": loads.small_delta, "crowded": loads.crowded},
+    "paper": {"many-rows": loads.on_paper, "many-webhooks": saves.on_paper},
+}
+CASES = {name: case for group in GROUPS.values() for name, case in group.items()}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="scripts/benchmark", description=__doc__)
+    choices = "; ".join(f"{group} ({', '.join(cases)})" for group, cases in GROUPS.items())
+    parser.add_argument("cases", nargs="*", metavar="CASE", help=f"a group or a case, by default all: {choices}")
+    parser.add_argument("--scale", type=float, default=1, help="multiplies every size; the targets are for 1")
+    options = parser.parse_args()
+    names = [name for asked in options.cases or GROUPS for name in GROUPS.get(asked, [asked])]
+    if unknown := [name for name in names if name not in CASES]:
+        parser.error(f"There is no case {unknown[0]!r}. Choose from {choices}.")
+    if not options.scale > 0:
+        parser.error("--scale must be above 0.")
+
+    print(HEADING)
+    all_met = True
+    for name in names:
+        for figure in CASES[name](Sizes(options.scale)):
+            print(figure, flush=True)
+            all_met &= figure.met or not figure.target
+    return 0 if all_met else 1
+
+
+sys.exit(main())

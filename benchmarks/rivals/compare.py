@@ -1,0 +1,49 @@
+"""Other tools on the same simulator, from a virtualenv of their own."""
+
+import subprocess
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchmarks.account import REQUEST_SECONDS, account_of, wide_customer
+from benchmarks.exports import first_load
+from benchmarks.figures import Figure, Sizes
+from benchmarks.project import Measured, project
+
+_HERE = Path(__file__).parent
+_ROOT = _HERE.parents[1]
+_PYTHON = _ROOT / ".venv-benchmark" / "bin" / "python"
+_QUERY = f"SELECT {', '.join(wide_customer(1))} FROM customer ORDER BY id"
+# Each with its script, and how many times as fast nsexport should be.
+_RIVALS = {"dlt": ("dlt_source.py", 4), "The `netsuite` loop": ("netsuite_loop.py", 1)}
+
+
+def _install() -> None:
+    uv = Path(sys.executable).with_name("uv")
+    if not _PYTHON.exists():
+        subprocess.check_call([uv, "venv", "--quiet", "--python", sys.executable, _PYTHON.parents[1]])
+    options = ["--quiet", "--compile-bytecode", "--require-hashes", "--python", _PYTHON]
+    subprocess.check_call([uv, "pip", "sync", *options, _ROOT / "requirements" / "benchmark.txt"])
+
+
+def _time(script: str, rows: int) -> Measured:
+    with project(account_of(rows, wide_customer, concurrency=4, latency=REQUEST_SECONDS), "") as folder:
+        # dlt would otherwise report its use, and keep an id in the home folder.
+        quiet = ["env", "RUNTIME__DLTHUB_TELEMETRY=false", f"DLT_DATA_DIR={folder.folder}", "no_proxy=127.0.0.1"]
+        return folder.measure([*quiet, str(_PYTHON), str(_HERE / script), folder.base_url, _QUERY, "--json"], "tba")
+
+
+def rivals(sizes: Sizes) -> Iterator[Figure]:
+    _install()
+    for rows, has_target in ((sizes.of(96_000), True), (sizes.of(400_000), False)):
+        ours = first_load(rows, REQUEST_SECONDS)
+        yield Figure(f"nsexport, {rows:,} rows", f"{ours.rows:,} delivered; {ours}")
+        for name, (script, wanted) in _RIVALS.items():
+            theirs = _time(script, rows)
+            result, times = f"{theirs.rows:,} delivered; {theirs}", theirs.seconds / ours.seconds
+            if theirs.rows == rows:
+                result += f"; nsexport is {times:.2f} times as fast"
+            else:
+                result += "; it reported success"
+            target = ("no slower" if wanted == 1 else f"{wanted} times") if has_target else ""
+            yield Figure(f"{name}, {rows:,} rows", result, target, times >= wanted)

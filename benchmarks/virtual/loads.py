@@ -1,0 +1,85 @@
+"""First loads, on the virtual clock. Rows are narrow, and are charged the processor time of wide ones."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from functools import cache
+from statistics import median
+
+from benchmarks.account import account_of, export_of, limit_at, narrow_customer
+from benchmarks.figures import Figure, Sizes
+from benchmarks.virtual.bills import bill
+from benchmarks.virtual.stack import Stack, deployed
+from nsexport.simulator import Simulator
+
+_CUSTOMERS = export_of(narrow_customer)
+_VENDORS = '[exports.vendors]\nrecord = "vendor"\nmode = "delta"\ncolumns = ["entityid"]\n'
+_DELTA_ROWS = 10
+_DELTAS = 8
+_ON_PAPER = 100_000_000
+
+
+@cache
+def _account(rows: int) -> Simulator:
+    return account_of(rows, narrow_customer, now=datetime(2026, 3, 2, 10, tzinfo=UTC))
+
+
+def _load(rows: int, concurrency: int, foreign_slots: int = 0) -> tuple[Stack, float]:
+    with deployed(_account(rows), _CUSTOMERS, concurrency) as stack:
+        stack.foreign_slots = foreign_slots
+        return stack, stack.run("customers", rows)
+
+
+def _speed(stack: Stack, rows: int, seconds: float, slots: int) -> str:
+    requests = len(stack.simulator.traffic.requests)
+    return f"{seconds:.1f} s, {rows / seconds / limit_at(slots):.1%} of the limit, {requests:,} requests"
+
+
+def fifteen(sizes: Sizes) -> Iterator[Figure]:
+    for rows in (sizes.of(400_000), sizes.of(4_000_000)):
+        stack, seconds = _load(rows, 15)
+        met = rows / seconds >= 0.85 * limit_at(15)
+        yield Figure(f"Concurrency 15, {rows:,} rows", _speed(stack, rows, seconds, 15), "85%", met)
+
+
+def small_delta(sizes: Sizes) -> Iterator[Figure]:
+    rows, waits = sizes.of(4_000_000), []
+    simulator = _account(rows)
+    with deployed(simulator, _CUSTOMERS + _VENDORS) as stack:
+
+        def add_and_export() -> float:
+            simulator.data.insert_many("vendor", ({"entityid": f"V{number}"} for number in range(_DELTA_ROWS)))
+            stack.timeline.sleep(1)
+            return stack.run("vendors", _DELTA_ROWS)
+
+        add_and_export()
+        stack.trigger("customers")
+        for pause in range(_DELTAS):
+            stack.timeline.sleep(pause)
+            waits.append(add_and_export())
+            if not stack.latest_run("customers").is_active:
+                raise SystemExit("The load ended before the last delta did. Raise --scale.")
+    result = f"median {median(waits):.1f} s, longest {max(waits):.1f} s, of {_DELTAS}"
+    yield Figure(f"A {_DELTA_ROWS}-row delta during a load of {rows:,}", result, "30 s", max(waits) <= 30)
+
+
+def crowded(sizes: Sizes) -> Iterator[Figure]:
+    rows = sizes.of(400_000)
+    for slots in (4, 16):
+        stack, seconds = _load(rows, slots, foreign_slots=slots // 2)
+        requests = stack.simulator.traffic.requests
+        refused = sum(request.status == 429 for request in requests) / len(requests)
+        yield Figure(
+            f"Another integration holds {slots // 2} of {slots} slots, {rows:,} rows",
+            f"{stack.tries_used} tries used, {refused:.1%} refused; {_speed(stack, rows, seconds, slots // 2)}",
+            "no try, under 10%",
+            stack.tries_used == 0 and refused < 0.1,
+        )
+
+
+def on_paper(sizes: Sizes) -> Iterator[Figure]:
+    rows = sizes.of(4_000_000)
+    for concurrency in (4, 15):
+        stack, seconds = _load(rows, concurrency)
+        times = _ON_PAPER / rows
+        result = f"{seconds * times / 3600:.1f} h; {bill(stack.meter.used, times)}"
+        yield Figure(f"{_ON_PAPER:,} rows at concurrency {concurrency}", result)
