@@ -1,7 +1,10 @@
+from dataclasses import replace
 from datetime import timedelta
 
 import pytest
 
+from nsexport.backends.aws.process import LambdaProcess
+from nsexport.engine.slots import Slot
 from nsexport.handlers import load
 from nsexport.simulator import Outcome
 from nsexport.sources.suiteql.source import SuiteQLSource
@@ -49,6 +52,18 @@ def test_throttling_uses_no_try(cloud):
     assert cloud.run("customers").status == "succeeded"
     assert cloud.clock.now() >= ends
     assert published_ids(cloud) == IDS
+
+
+def test_a_throttled_slot_rests_for_a_minute_unless_it_is_the_last_at_work(cloud):
+    cloud.deploy(export())
+    runtime = replace(cloud.runtime, process=LambdaProcess("worker", cloud.clock.now() + cloud.timeout))
+    first, second, third = (Slot(runtime, "customers", token) for token in "abc")
+    assert [first.take(2), second.take(2)] == [True, True]
+    first.release(throttled=True)
+    second.release(throttled=True)
+    assert [second.take(2), third.take(2)] == [True, False]
+    cloud.clock.sleep(60)
+    assert third.take(2)
 
 
 def test_throttling_that_lasts_for_stuck_after_fails_the_run(cloud):

@@ -20,6 +20,9 @@ Result = TypeVar("Result")
 _PLACE_KEPT_FOR = timedelta(seconds=10)
 # NetSuite cuts a request off after 15 minutes, and the client gives up after 5.
 _ABANDONED_REQUEST_LASTS = timedelta(minutes=10)
+# Throttling shows that the account has fewer free slots than `concurrency`, so one of ours goes to no export a while.
+_THROTTLED_SLOT_RESTS = timedelta(minutes=1)
+_NO_EXPORT = ""
 
 
 class _Claim(Lease):
@@ -96,13 +99,16 @@ class Slot:
 
         return self._update(look)
 
-    def release(self, *, request_abandoned: bool = False) -> None:
-        busy_until = self.runtime.clock.now() + _ABANDONED_REQUEST_LASTS
+    def release(self, *, request_abandoned: bool = False, throttled: bool = False) -> None:
+        now = self.runtime.clock.now()
 
         def change(board: _Board) -> None:
+            others_work = any(claim.token != self.token and claim.export != _NO_EXPORT for claim in board.held)
             for claim in [claim for claim in board.held if claim.token == self.token]:
                 if request_abandoned:
-                    claim.expires_at = busy_until
+                    claim.expires_at = now + _ABANDONED_REQUEST_LASTS
+                elif throttled and others_work:
+                    claim.export, claim.expires_at = _NO_EXPORT, now + _THROTTLED_SLOT_RESTS
                 else:
                     board.held.remove(claim)
 

@@ -100,7 +100,9 @@ def _take_turn_in_slot(runtime: Runtime, run: Run, job_id: str, slot: Slot, logi
             logins.note_refused(runtime, login, str(stop))
     finally:
         # Also when taking it failed: the write may have been applied.
-        slot.release(request_abandoned=isinstance(stop, RequestAbandonedError))
+        slot.release(
+            request_abandoned=isinstance(stop, RequestAbandonedError), throttled=isinstance(stop, ThrottledError)
+        )
     return _settle(attempt, stop)
 
 
