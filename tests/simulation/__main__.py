@@ -3,6 +3,7 @@
 import argparse
 import sys
 import traceback
+from collections import Counter
 from contextlib import nullcontext
 
 from tests.simulation.breaks import BREAKS
@@ -20,20 +21,23 @@ def main():
     options = parser.parse_args()
     is_replay = options.replay is not None
     seeds = [options.replay] if is_replay else range(options.first, options.first + options.seeds)
-    failed = []
+    failed, faults = [], Counter()
     with BREAKS[options.flaw]() if options.flaw else nullcontext():
         for seed in seeds:
-            if not _passes(seed, options.storm, is_replay):
+            scenario = Scenario(seed, options.storm)
+            if not _passes(seed, scenario, is_replay):
                 failed.append(seed)
-                if options.flaw:
-                    break
+            faults += scenario.trace.faults
+            if failed and options.flaw:
+                break
+    print("Injected:", ", ".join(f"{kind} {count:,}" for kind, count in sorted(faults.items())))
     if failed and not is_replay:
         print(f"Failed: {failed}. For a trace, add --replay {failed[0]}.")
     return 1 if failed else 0
 
 
-def _passes(seed, storm_seconds, is_replay):
-    scenario, failure = Scenario(seed, storm_seconds), None
+def _passes(seed, scenario, is_replay):
+    failure = None
     try:
         scenario.play()
     except Broken as broken:

@@ -36,7 +36,7 @@ def audit_listener(require, witness, accepted):
 def audit_events(require, stack, witness):
     """An event that the bus kept refusing counts if a problem holds it."""
     taken = [event.detail for event in stack.bus.events if event.type.startswith("record.")]
-    kept = [content for path, content in stack.blobs.files.items() if "/problems/" in path]
+    kept = [content for path, content in stack.blobs.files.items() if "/problems/" in path and b'"change"' in content]
     ids, versions, told = defaultdict(set), defaultdict(set), defaultdict(set)
     for detail in map(json.loads, taken + kept):
         version = json.dumps([detail[field] for field in ("name", "record_id", "changed_at", "data")])

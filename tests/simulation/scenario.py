@@ -110,7 +110,7 @@ class Scenario:
     def _spell(self, kind, seconds):
         faults, chance = self._sim.faults, self._random
         if kind == "lost permission":
-            self._lose_permission(chance.choice(("customer", "transaction", "vendor")), seconds)
+            self._lose_permission(chance.choice(("customer", "transaction", "transactionline", "vendor")), seconds)
             return
         holder, name, value, normal = {
             "another integration": (self._wire, "taken_by_others", chance.randint(1, self._settings["concurrency"]), 0),

@@ -23,6 +23,7 @@ from tests.support.webhooks import SECRET
 
 TIMEOUT = timedelta(minutes=8)
 _VISIBILITY = timedelta(minutes=2)
+_CROWDED = 20
 _PORTS = ("table", "queue", "deliver_queue", "blobs", "bus")
 
 
@@ -45,7 +46,7 @@ class Stack:
         self._scheduler, self._random, self._trace, self._weather = scheduler, random, trace, weather
         self.table, self.blobs, self.bus = FakeTable(), FakeBlobs(), FakeBus()
         self.queue, self.deliver_queue = FakeQueue(scheduler), FakeQueue(scheduler)
-        self.queue.lateness = self.deliver_queue.lateness = partial(weather.lateness, "message")
+        self.queue.lateness = self.deliver_queue.lateness = self._lateness
         self.bus.refuse, self._secret = weather.refusal, json.dumps(secret)
         self._numbers, ids = itertools.count(1), itertools.count(1)
         # A real sleep may run over too. It keeps those who poll for a dead worker's slot cheap to simulate.
@@ -124,6 +125,10 @@ class Stack:
         self._trace.note(f"{name} {_subject(name, args)}{' (lost the swap)' if result is False else ''}")
         self.watch(name, args, result)
         return iter(list(result)) if isinstance(result, Iterator) and method != "open" else result
+
+    def _lateness(self, body):
+        # Each copy of a message that finds no slot sends itself again, so repeats compound while the wait lasts.
+        return self._weather.lateness("message", body, may_repeat=len(self.queue.messages) < _CROWDED)
 
     def _poll_later(self, queue, known):
         for due, _, _ in sorted(set(queue.messages) - known):

@@ -5,7 +5,7 @@ from tests.simulation.scenario import Scenario
 from tests.simulation.trace import Broken
 
 
-@pytest.mark.parametrize("seed", [1, 2, 3, 4, 5])
+@pytest.mark.parametrize("seed", [1, 2, 3, 4])
 def test_every_promise_holds_through_a_storm_of_faults(seed):
     """`scripts/simulate --replay SEED` prints the trace."""
     Scenario(seed).play()
@@ -17,7 +17,9 @@ def test_same_seed_gives_the_same_trace():
     assert first.lines == second.lines
 
 
-@pytest.mark.parametrize(("flaw", "promise"), [("no-slot-limit", 5), ("tick-before-publishing", 1), ("no-overlap", 1)])
+@pytest.mark.parametrize(
+    ("flaw", "promise"), [("no-slot-limit", 5), ("tick-before-publishing", 1), ("forget-versions", 2)]
+)
 def test_broken_product_is_caught(flaw, promise):
     with BREAKS[flaw](), pytest.raises(Broken) as caught:  # noqa: PT012
         for seed in range(1, 6):

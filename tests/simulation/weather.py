@@ -20,8 +20,9 @@ _CHANCES = {
     "failed call": 0.002,
     "lost reply": 0.003,
     "hang": 0.0008,
+    "slow call": 0.008,
     "failed request": 0.04,
-    "wrong page": 0.05,
+    "wrong page": 0.03,
     "lost message": 0.03,
     "repeated message": 0.04,
     "late message": 0.05,
@@ -32,13 +33,12 @@ _CHANCES = {
     "refused event": 0.08,
 }
 SPELLS = ("another integration", "NetSuite outage", "AWS outage", "lost permission")
-KINDS = (*_CHANCES, *SPELLS, "redeploy", "cancel")
 
 
 class Weather:
     def __init__(self, random, trace):
         self._random, self._trace = random, trace
-        self._chances = {kind: chance * random.choice((0, 0.5, 1, 1, 2.5)) for kind, chance in _CHANCES.items()}
+        self._chances = {kind: chance * random.choice((0, 0, 0.5, 1, 1, 2, 4)) for kind, chance in _CHANCES.items()}
         self.is_stormy = False
         # The backend that is down.
         self.outage = None
@@ -57,14 +57,14 @@ class Weather:
     def backend_seconds(self, name):
         if self.strikes("hang", name, _weight(name)):
             return STUCK_AFTER * self._random.uniform(0.8, 3)
-        return self._random.expovariate(1 / 0.02)
+        return self._random.expovariate(1 / (4 if self.strikes("slow call", name, _weight(name)) else 0.02))
 
-    def lateness(self, kind, detail):
+    def lateness(self, kind, detail, may_repeat=True):
         """The delay of each copy of a message or trigger that arrives."""
         if self.strikes(f"lost {kind}", detail):
             return []
         delays = [self._random.uniform(0, 150 if self.strikes(f"late {kind}", detail) else 0.2)]
-        if self.strikes(f"repeated {kind}", detail):
+        if may_repeat and self.strikes(f"repeated {kind}", detail):
             delays.append(self._random.choice((0.2, 5, 200)) * self._random.random())
         return delays
 
@@ -72,8 +72,8 @@ class Weather:
         if self.strikes("failed request"):
             return self._random.choice(_WIRE_FAILURES)
         # A loader's query of one page is taken at NetSuite's word.
-        is_page = "ORDER BY" in (call.query or "") or call.action in ("page", "search")
-        return self._random.choice(_WRONG_PAGES) if is_page and self.strikes("wrong page") else None
+        may_be_wrong = not (call.query or "").startswith("SELECT id, comments FROM employee") and call.action != "patch"
+        return self._random.choice(_WRONG_PAGES) if may_be_wrong and self.strikes("wrong page") else None
 
     def refusal(self, event):
         if self.strikes("refused event", event.type):
