@@ -20,7 +20,7 @@ from nsexport.model.parquet import note_published
 from nsexport.model.ports import Blobs
 from nsexport.model.source import in_steps
 
-_COPIES_AT_ONCE = 8
+_COPIES_AT_ONCE = 32
 _COPIES_PER_CHECKPOINT = 200
 
 
