@@ -1,6 +1,8 @@
 """First loads, on the virtual clock. Rows are narrow, and are charged the processor time of wide ones."""
 
+from collections import Counter
 from collections.abc import Iterator
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cache
 from statistics import median
@@ -8,7 +10,7 @@ from statistics import median
 from benchmarks.account import account_of, export_of, limit_at, narrow_customer
 from benchmarks.figures import Figure, Sizes
 from benchmarks.virtual.bills import bill
-from benchmarks.virtual.stack import Stack, deployed
+from benchmarks.virtual.stack import deployed
 from nsexport.simulator import Simulator
 
 _CUSTOMERS = export_of(narrow_customer)
@@ -23,22 +25,34 @@ def _account(rows: int) -> Simulator:
     return account_of(rows, narrow_customer, now=datetime(2026, 3, 2, 10, tzinfo=UTC))
 
 
-def _load(rows: int, concurrency: int, foreign_slots: int = 0) -> tuple[Stack, float]:
+@dataclass(frozen=True)
+class _Load:
+    seconds: float
+    # Of the limit that the slots left to nsexport set.
+    share: float
+    requests: int
+    refused: int
+    tries_used: int
+    used: Counter[str]
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.1f} s, {self.share:.1%} of the limit, {self.requests:,} requests"
+
+
+@cache
+def _load(rows: int, concurrency: int, foreign_slots: int = 0) -> _Load:
     with deployed(_account(rows), _CUSTOMERS, concurrency) as stack:
         stack.foreign_slots = foreign_slots
-        return stack, stack.run("customers", rows)
-
-
-def _speed(stack: Stack, rows: int, seconds: float, slots: int) -> str:
-    requests = len(stack.simulator.traffic.requests)
-    return f"{seconds:.1f} s, {rows / seconds / limit_at(slots):.1%} of the limit, {requests:,} requests"
+        seconds = stack.run("customers", rows)
+    statuses = [request.status for request in stack.simulator.traffic.requests]
+    share = rows / seconds / limit_at(concurrency - foreign_slots)
+    return _Load(seconds, share, len(statuses), statuses.count(429), stack.tries_used, stack.meter.used)
 
 
 def fifteen(sizes: Sizes) -> Iterator[Figure]:
     for rows in (sizes.of(400_000), sizes.of(4_000_000)):
-        stack, seconds = _load(rows, 15)
-        met = rows / seconds >= 0.85 * limit_at(15)
-        yield Figure(f"Concurrency 15, {rows:,} rows", _speed(stack, rows, seconds, 15), "85%", met)
+        load = _load(rows, 15)
+        yield Figure(f"Concurrency 15, {rows:,} rows", str(load), "85%", load.share >= 0.85)
 
 
 def small_delta(sizes: Sizes) -> Iterator[Figure]:
@@ -65,21 +79,19 @@ def small_delta(sizes: Sizes) -> Iterator[Figure]:
 def crowded(sizes: Sizes) -> Iterator[Figure]:
     rows = sizes.of(400_000)
     for slots in (4, 16):
-        stack, seconds = _load(rows, slots, foreign_slots=slots // 2)
-        requests = stack.simulator.traffic.requests
-        refused = sum(request.status == 429 for request in requests) / len(requests)
+        load = _load(rows, slots, foreign_slots=slots // 2)
+        refused = load.refused / load.requests
         yield Figure(
             f"Another integration holds {slots // 2} of {slots} slots, {rows:,} rows",
-            f"{stack.tries_used} tries used, {refused:.1%} refused; {_speed(stack, rows, seconds, slots // 2)}",
+            f"{load.tries_used} tries used, {refused:.1%} refused; {load}",
             "no try, under 10%",
-            stack.tries_used == 0 and refused < 0.1,
+            load.tries_used == 0 and refused < 0.1,
         )
 
 
 def on_paper(sizes: Sizes) -> Iterator[Figure]:
     rows = sizes.of(4_000_000)
     for concurrency in (4, 15):
-        stack, seconds = _load(rows, concurrency)
-        times = _ON_PAPER / rows
-        result = f"{seconds * times / 3600:.1f} h; {bill(stack.meter.used, times)}"
+        load, times = _load(rows, concurrency), _ON_PAPER / rows
+        result = f"{load.seconds * times / 3600:.1f} h; {bill(load.used, times)}"
         yield Figure(f"{_ON_PAPER:,} rows at concurrency {concurrency}", result)

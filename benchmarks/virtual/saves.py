@@ -19,6 +19,8 @@ _A_DAY = 1_000_000
 _SECONDS_A_DAY = 86_400
 # The stage's throttle, in infra/nsexport_cdk/webhook_api.py.
 _MOST_A_SECOND = 50
+# More than one run at a time can publish.
+_FLOOD_A_SECOND = 500
 
 
 def _post(stack: Stack, number: int) -> None:
@@ -51,6 +53,8 @@ def on_paper(sizes: Sizes) -> Iterator[Figure]:
     count = sizes.of(3000)
     stack, waits = _stream(count, _A_DAY / _SECONDS_A_DAY)
     yield Figure(f"{_A_DAY:,} webhooks a day", f"{waits}; {bill(stack.meter.used, _A_DAY / count)}")
-    stack, waits = _stream(sizes.of(6000), _MOST_A_SECOND)
-    rate = sizes.of(6000) / stack.timeline.seconds
-    yield Figure(f"{_MOST_A_SECOND} webhooks a second", f"{waits}; {rate:.0f} published a second")
+    for a_second in (_MOST_A_SECOND, _FLOOD_A_SECOND):
+        stack, waits = _stream(count, a_second)
+        yield Figure(
+            f"{a_second} webhooks a second", f"{waits}; {count / stack.timeline.seconds:.0f} published a second"
+        )
