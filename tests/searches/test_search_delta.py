@@ -67,3 +67,22 @@ def test_key_stays_current_until_the_transform_drops_its_last_row(project, sim, 
         sim.data.update("transaction", 1, memo=str(line))
         assert (project.run("orders")["rows"], project.run("orders")["rows"]) == (1, 0)
         assert lines_of(project.cat("orders", "--current")) == left
+
+
+def test_search_that_turns_empty_after_its_plan_fails_and_loses_no_change(project, sim, api):
+    add_orders(sim, {1: 1, 2: 1})
+    project.configure(search_export(api, DELTA))
+    project.run("orders", after=timedelta(hours=1))
+    sim.data.update("transaction", 1, tranid="edited")
+    sim.clock.advance(timedelta(hours=1))
+    pages = []
+
+    def hide_after_the_plan(call):
+        if call.action in ("page", "search"):
+            sim.faults.hidden_tables = {"transaction"} if pages else set()
+            pages.append(call)
+
+    sim.faults.intercept = hide_after_the_plan
+    assert "no rows" in project.fail("orders")
+    sim.faults.intercept, sim.faults.hidden_tables = None, set()
+    assert lines_of(project.poll("orders")) == [(1, 1)]

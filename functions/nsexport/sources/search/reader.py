@@ -9,6 +9,7 @@ from nsexport.model.errors import IncompleteError, NsexportError
 from nsexport.model.source import Output
 from nsexport.netsuite.searches.model import (
     SMALLEST_PAGE,
+    Criteria,
     PageRequest,
     Searches,
     SearchPage,
@@ -66,6 +67,8 @@ class SearchReader:
     def _fetch(self, place: _Place) -> KeysetPage[_Place, SearchPage]:
         request, description = self.request, self.request.description
         page = self.searches.page(replace(request, criteria=replace(request.criteria, after=place.after)))
+        if not page.total:
+            self._check_still_shows_rows()
         if request.sample:
             return KeysetPage(page, place, has_more=False)
         if description.is_summary:
@@ -79,6 +82,17 @@ class SearchReader:
             return KeysetPage(page, place, has_more=False)
         following = _Place(page.rows[-1].id, place.after, len(page.rows), page.total - len(page.rows))
         return KeysetPage(page, following, has_more=True)
+
+    def _check_still_shows_rows(self) -> None:
+        """The plan saw rows. A role that has lost sight of them all gets the same page as when they have left."""
+        export = self.records.export
+        if export.allow_empty or export.exported_field:
+            return
+        if not self.searches.page(replace(self.request, criteria=Criteria(), size=SMALLEST_PAGE, sample=True)).total:
+            raise IncompleteError(
+                "The search had rows when this run began, and now shows no rows at all. Check the role's permissions. "
+                "If there really are none, set `allow_empty = true`."
+            )
 
     def _check_ids(self, page: SearchPage, place: _Place) -> None:
         export, after, through = self.records.export, place.after, self.request.criteria.through
