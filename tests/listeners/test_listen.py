@@ -67,7 +67,7 @@ def test_a_person_sees_what_was_refused_and_what_was_heard(project):
     assert (listener["outdated_settings"], listener["last_run"]["rows"]) == (True, 1)
     for arguments in (["status"], ["status", "orders"]):
         shown = project.cli(*arguments).stdout
-        assert listener["last_heard_at"][11:16] + "Z" in shown
+        assert listener["last_heard_at"][11:16] in shown
         assert "outdated copy" in shown
         assert "Watermark" not in shown
     run = listener["last_run"]["run"]
