@@ -1,5 +1,8 @@
+import json
 from datetime import timedelta
 
+from nsexport.model.errors import RequestAbandonedError
+from nsexport.netsuite.client import NetSuite
 from tests.support.cloud import Fault
 from tests.support.customers import IDS, add_customers, export, is_page, published_ids, stores_slice
 
@@ -52,3 +55,21 @@ def test_a_slot_whose_grant_was_not_heard_is_given_back(cloud):
     cloud.once(lambda call: call.name == "table.put" and call.args[0].key == "slots", Fault.LOSE_REPLY)
     run = cloud.run("customers")
     assert run.finished_at - run.started_at < cloud.timeout
+
+
+def test_planning_question_that_times_out_is_the_last_and_keeps_one_slot(cloud, monkeypatch):
+    asked, ask = [], NetSuite.suiteql
+
+    def time_out_on_the_count(netsuite, query, **options):
+        asked.append(query)
+        if "COUNT(" in query:
+            raise RequestAbandonedError("No answer.")
+        return ask(netsuite, query, **options)
+
+    monkeypatch.setattr(NetSuite, "suiteql", time_out_on_the_count)
+    cloud.deploy(export(), concurrency=4)
+    cloud.trigger("customers")
+    cloud.deliver()
+
+    assert "COUNT(" in asked[-1]
+    assert len(json.loads(cloud.table.get("deployment", "slots").body)["held"]) == 1

@@ -42,12 +42,21 @@ def in_slot(runtime: Runtime, export: str, call: Callable[[], Result], is_overdu
 def on_free_slots(runtime: Runtime, export: str, calls: Sequence[Callable[[], None]]) -> None:
     """For a worker that holds one slot, with a login that NetSuite has accepted. It waits for no other."""
     extra = Slot(runtime, export, runtime.new_id())
-    failures: list[BaseException] = []
+    failures: list[Exception] = []
+
+    def call_unless_failed(call: Callable[[], None]) -> None:
+        # An abandoned request is still in flight on the slot that the next call would use.
+        if not failures:
+            try:
+                call()
+            except Exception as error:
+                failures.append(error)
+
     try:
         with runtime.new_executor(1 + extra.take_spare(len(calls) - 1)) as executor:
-            futures = [executor.submit(call) for call in calls]
-        failures = [error for future in futures if (error := future.exception())]
+            list(executor.map(call_unless_failed, calls))
     finally:
-        extra.release(request_abandoned=any(isinstance(error, RequestAbandonedError) for error in failures))
+        # The worker keeps its own slot for one of them.
+        extra.release_spare(still_busy=sum(isinstance(error, RequestAbandonedError) for error in failures) - 1)
     if failures:
         raise min(failures, key=lambda error: not isinstance(error, LoginRefusedError | RequestAbandonedError))

@@ -76,7 +76,7 @@ class Slot:
         return self._update(change)
 
     def take_spare(self, most: int) -> int:
-        """As many as are free, up to `most`, unless an export waits. They are released together."""
+        """As many as are free, up to `most`, unless an export waits."""
         now = self.runtime.clock.now()
 
         def change(board: _Board) -> int:
@@ -87,6 +87,19 @@ class Slot:
             return max(min(most, free), 0)
 
         return self._update(change)
+
+    def release_spare(self, *, still_busy: int) -> None:
+        """All but those on which NetSuite may still be working."""
+        busy_until = self.runtime.clock.now() + _ABANDONED_REQUEST_LASTS
+
+        def change(board: _Board) -> None:
+            for place, claim in enumerate([claim for claim in board.held if claim.token == self.token]):
+                if place < still_busy:
+                    claim.expires_at = busy_until
+                else:
+                    board.held.remove(claim)
+
+        self._update(change)
 
     def is_wanted(self) -> bool:
         """Whether giving it up would serve an export that has no slot, or make the shares more even."""

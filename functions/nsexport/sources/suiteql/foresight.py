@@ -11,7 +11,7 @@ AtOnce = Callable[[Sequence[Callable[[], None]]], None]
 
 
 class Foresight(NetSuite):
-    """A client that answers each foreseen query from memory, once. A wrong guess costs only its request."""
+    """A client that answers each foreseen query from memory, once. A wrong guess is just not used."""
 
     def __init__(self, netsuite: NetSuite) -> None:
         self._netsuite, self._is_guessing = netsuite, False

@@ -130,7 +130,7 @@ def _is_of(column: Column, text: str | None) -> bool:
 
 def _latest_stamps(items: Sequence[dict[str, str]], fields: Sequence[str]) -> Sequence[Any]:
     if len(fields) == 1:
-        return convert_all("timestamp", _column_of(items, fields[0]))
+        return convert_all("timestamp", [text or None for text in _column_of(items, fields[0])])
     latest = [max(filter(None, map(item.get, fields)), default=None) for item in items]
     return convert_all("timestamp", latest)
 
