@@ -1,3 +1,5 @@
+import atexit
+import gc
 import logging
 import os
 import sys
@@ -91,6 +93,8 @@ def main() -> None:
     # Commands tell of failures themselves, and sqlglot warns of SuiteQL that it merely does not know.
     for name in ("nsexport", "sqlglot"):
         logging.getLogger(name).addHandler(logging.NullHandler())
+    # The interpreter's last collection would visit every object of every library, only to exit.
+    atexit.register(gc.freeze)
     try:
         app(prog_name="nsexport")
     except SystemExit as leaving:

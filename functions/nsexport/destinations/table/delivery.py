@@ -9,7 +9,7 @@ from math import ceil
 from nsexport.destinations.table import tasks
 from nsexport.destinations.table.changes import Change
 from nsexport.destinations.table.jobs import commit_job, merge_job, split_job
-from nsexport.destinations.table.merging import Merge, Written, keys_in
+from nsexport.destinations.table.merging import Merge, Written, keys_in, scratch_database
 from nsexport.destinations.table.metadata import location_of, note_published, publish
 from nsexport.destinations.table.ordering import order_of
 from nsexport.destinations.table.versions import Current, DataFile, Snapshot, Version, current_of, stored_versions
@@ -58,12 +58,13 @@ def deliver(step: Step, change: Change) -> None:
 
 
 def _split(step: Step, change: Change, version: Version | None) -> None:
-    blobs = step.runtime.blobs
     if step.cursor is None:
         found = _tasks(step, change, version)
-        jobs = max(min(len(found), step.run.width), ceil(len(found) / _TASKS_PER_JOB))
-        step.checkpoint(documents.save(blobs, step.work_key("tasks.json"), _Tasks(tasks=found, jobs=jobs)))
-    for number in range(1, documents.load(blobs, step.cursor, _Tasks).jobs + 1):
+        planned = _Tasks(tasks=found, jobs=max(min(len(found), step.run.width), ceil(len(found) / _TASKS_PER_JOB)))
+        step.checkpoint(documents.save(step.runtime.blobs, step.work_key("tasks.json"), planned))
+    else:
+        planned = _planned(step)
+    for number in range(1, planned.jobs + 1):
         job = merge_job(number)
         step.runtime.jobs(step.run).create(job.id, job)
 
@@ -90,14 +91,15 @@ def _planned(step: Step) -> _Tasks:
 def _merge(step: Step, change: Change, version: Version | None) -> None:
     """The cursor has the work file of each finished task's result."""
     planned, done = _planned(step), list(step.cursor or ())
-    merge = Merge(step, change, version, _schema_id(change, version))
     numbers = range(step.partition_number - 1, len(planned.tasks), planned.jobs)
-    for number in numbers[len(done) :]:
-        result = _Result(written=merge.do(planned.tasks[number], number))
-        done.append(documents.save(step.runtime.blobs, step.work_key(f"task-{number}.json.gz"), result))
-        step.checkpoint([*done])
-        if len(done) < len(numbers) and not step.may_continue():
-            raise Snooze
+    with scratch_database() as (database, scratch):
+        merge = Merge(step, change, version, _schema_id(change, version), database, scratch)
+        for number in numbers[len(done) :]:
+            result = _Result(written=merge.do(planned.tasks[number], number))
+            done.append(documents.save(step.runtime.blobs, step.work_key(f"task-{number}.json.gz"), result))
+            step.checkpoint([*done])
+            if len(done) < len(numbers) and not step.may_continue():
+                raise Snooze
 
 
 def _results(step: Step, planned: _Tasks) -> list[list[Written] | None]:

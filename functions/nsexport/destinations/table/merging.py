@@ -41,6 +41,7 @@ class Written(Part):
 
 @contextmanager
 def scratch_database() -> Iterator[tuple[duckdb.DuckDBPyConnection, Path]]:
+    """It is slow to open, so all of a job's tasks share it."""
     with tempfile.TemporaryDirectory() as folder, closing(sql.connect(Path(folder), **_SETTINGS)) as database:
         try:
             yield database, Path(folder)
@@ -74,23 +75,27 @@ class Merge:
     change: Change
     version: Version | None
     schema_id: int
+    database: duckdb.DuckDBPyConnection
+    scratch: Path
 
     def do(self, task: Task, number: int) -> list[Written] | None:
         """Returns None if the task's file stays as it is."""
         change = self.change
         pieces = [change.pieces[place] for place in task.pieces]
         files = [self.version.files[place] for place in task.files] if self.version else []
-        with scratch_database() as (database, folder):
-            database.execute(f"CREATE VIEW changes AS {self._changes(task, pieces, folder)}")
-            database.execute(f"CREATE VIEW earlier AS {self._earlier(task, files, folder)}")
+        # Temporary views and tables go with the task's own connection.
+        with tempfile.TemporaryDirectory(dir=self.scratch) as name, closing(self.database.cursor()) as database:
+            folder = Path(name)
+            database.execute(f"CREATE TEMP VIEW changes AS {self._changes(task, pieces, folder)}")
+            database.execute(f"CREATE TEMP VIEW earlier AS {self._earlier(task, files, folder)}")
             kept = self._kept(database, files) if change.replaces else "true"
             kept += " AND _key NOT IN (FROM changed)" if change.is_sorted and files else ""
             new = "true" if change.keeps_deletions else "_op <> 'delete'"
             database.execute(
-                f"CREATE TABLE changed AS SELECT _key FROM changes WHERE {bool(files)};"
-                f"CREATE VIEW kept AS FROM earlier WHERE {kept};"
-                f"CREATE VIEW new AS SELECT * EXCLUDE (_op) FROM changes WHERE {new};"
-                "CREATE VIEW merged AS FROM kept UNION ALL FROM new"
+                f"CREATE TEMP TABLE changed AS SELECT _key FROM changes WHERE {bool(files)};"
+                f"CREATE TEMP VIEW kept AS FROM earlier WHERE {kept};"
+                f"CREATE TEMP VIEW new AS SELECT * EXCLUDE (_op) FROM changes WHERE {new};"
+                "CREATE TEMP VIEW merged AS FROM kept UNION ALL FROM new"
             )
             [(staying, added)] = database.execute("SELECT (SELECT count(*) FROM kept), count(*) FROM new").fetchall()
             if not (task.must_write or added or staying < sum(file.rows for file in files)):
@@ -143,7 +148,7 @@ class Merge:
         if not files:
             return "false"
         held = sql.literal(orjson.dumps(self.change.held).decode())
-        database.execute(f"CREATE TABLE held AS SELECT unnest(from_json({held}, '[\"VARCHAR\"]')) AS _key")
+        database.execute(f"CREATE TEMP TABLE held AS SELECT unnest(from_json({held}, '[\"VARCHAR\"]')) AS _key")
         if not self.step.run.traits.may_repeat_keys and _any(database, "FROM changes SEMI JOIN held USING (_key)"):
             raise cannot_keep(
                 self.step, "Other records share their `key`, so their earlier versions cannot be told apart"
@@ -160,7 +165,7 @@ class Merge:
         if not (self.change.is_sorted and fill > _FULLEST):
             return ["FROM merged"] if rows else []
         shares = [share / round(fill) for share in range(1, round(fill))]
-        database.execute(f'CREATE TABLE sorted AS SELECT *, {ORDER_SQL} AS "#order" FROM merged ORDER BY "#order"')
+        database.execute(f'CREATE TEMP TABLE sorted AS SELECT *, {ORDER_SQL} AS "#order" FROM merged ORDER BY "#order"')
         query = f'SELECT quantile_disc("#order", {shares}::DOUBLE[]), max("#order") FROM sorted'
         [(found, last)] = database.execute(query).fetchall()
         # The rows of one key stay in one file.

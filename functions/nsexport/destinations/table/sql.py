@@ -14,7 +14,7 @@ def connect(scratch: Path, **settings: str) -> duckdb.DuckDBPyConnection:
     """It uses only the extensions that are built in, and downloads none."""
     fixed = {"autoinstall_known_extensions": "false", "autoload_known_extensions": "false"}
     database = duckdb.connect(config={**fixed, "temp_directory": str(scratch / "spilled"), **settings})
-    database.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
+    database.execute("SET GLOBAL TimeZone = 'UTC'; SET enable_progress_bar = false")
     return database
 
 
