@@ -5,7 +5,7 @@ from textwrap import dedent
 
 import pytest
 
-from nsexport.config import Aws, Export, Jobs, Listener, NetSuite, load_config, parse_config
+from nsexport.config import Aws, Export, Jobs, Listener, NetSuite, Sync, load_config, parse_config
 from nsexport.model.errors import UsageError
 from tests.support.schema import schema_faults
 
@@ -15,6 +15,7 @@ SECTIONS = [
     ("netsuite", NetSuite, {"account": 1}),
     ("aws", Aws, {}),
     ("jobs", Jobs, {}),
+    ("syncs.NAME", Sync, {"name": "a", "tables": "crm"}),
     ("exports.NAME", Export, {"name": "a"}),
     ("listeners.NAME", Listener, {"name": "a", "record": "a", "contexts": "ui", "on": "edit"}),
 ]
@@ -28,7 +29,7 @@ def documented_defaults(heading):
 @pytest.mark.parametrize(("heading", "model", "required"), SECTIONS)
 def test_reference_gives_every_key_with_its_default(heading, model, required):
     defaults = documented_defaults(heading)
-    assert defaults.keys() == model.model_fields.keys() - {"name", "jobs"}
+    assert defaults.keys() == model.model_fields.keys() - {"name", "jobs", "sync", "is_optional"}
     written = tomllib.loads("\n".join(f"{key} = {text.strip('`')}" for key, text in defaults.items() if "`" in text))
     assert model(**required, **written) == model(**required)
     assert all(model.model_fields[key].default is None for key in defaults.keys() - written.keys() - required.keys())

@@ -7,5 +7,6 @@ from nsexport.config.jobs import Jobs
 from nsexport.config.listener import Listener
 from nsexport.config.netsuite import NetSuite
 from nsexport.config.root import Config
+from nsexport.config.sync import Sync
 
-__all__ = ["Aws", "Config", "Export", "Feed", "Jobs", "Listener", "NetSuite", "load_config", "parse_config"]
+__all__ = ["Aws", "Config", "Export", "Feed", "Jobs", "Listener", "NetSuite", "Sync", "load_config", "parse_config"]

@@ -13,9 +13,9 @@ from nsexport.config.section import fold_case
 from nsexport.config.spelling import listed
 from nsexport.registry import SOURCES
 
-_MODE_OF_KEY = {
+MODE_OF_KEY = {
     "limit": "limit",
-    **dict.fromkeys(("start_date", "overlap", "on"), "delta"),
+    **dict.fromkeys(("start_date", "overlap", "on", "reconcile"), "delta"),
     **dict.fromkeys(("exported_field", "max_records"), "once"),
 }
 _SOURCE_OF_KEY = {
@@ -49,6 +49,8 @@ def _source_conflicts(table: Mapping[str, object], source: str) -> Iterator[Faul
             yield Fault((key,), f"goes with `{_SOURCE_OF_KEY[key]}`, not with `{source}`. Remove it.")
         elif source == "loader" and key in _LEFT_TO_LOADERS:
             yield Fault((key,), "has no effect on a `loader`, which picks its own rows. Pass it in `options`.")
+        elif source == "loader" and key == "reconcile":
+            yield Fault((key,), "has no effect on a `loader`, which only its own code can read again. Remove it.")
         elif place := _PLACE_OF_KEY.get(source, {}).get(key):
             yield Fault((key,), f"goes with `record`, not with `{source}`. Move it into {place}.")
     if source == "saved_search":
@@ -61,7 +63,7 @@ def _source_conflicts(table: Mapping[str, object], source: str) -> Iterator[Faul
 
 
 def _mode_conflicts(table: Mapping[str, object], mode: object, source: str | None) -> Iterator[Fault]:
-    for key, its_mode in _MODE_OF_KEY.items():
+    for key, its_mode in MODE_OF_KEY.items():
         if key in table and mode != its_mode:
             yield Fault((key,), f'has no effect in mode "{mode}". Set mode = "{its_mode}", or remove `{key}`.')
     if mode == "delta" and source == "query" and "date_field" not in table:

@@ -63,6 +63,8 @@ class Export(Feed):
     """IANA zone of start_date and of a cron schedule, such as "America/Los_Angeles"."""
     overlap: Annotated[timedelta, duration_between("0s", "7d")] = timedelta(minutes=5)
     """With delta: how far each run looks back for rows that showed up late, such as "5m"."""
+    reconcile: Annotated[timedelta | Literal["off"], duration_between("1s", "365d", or_off=True)] = timedelta(days=7)
+    """With delta: within how long every row is compared with NetSuite, such as "7d"; or "off"."""
     page_size: Annotated[StrictInt, between(1, 1000)] = 1000
     """Rows a request."""
     limit: Annotated[StrictInt, between(1, 100)] = 1
@@ -81,6 +83,9 @@ class Export(Feed):
     """By column: text, integer, decimal, decimal(p,s), boolean, date, timestamp or json."""
     allow_empty: StrictBool = False
     """Accept a source that had rows and now shows none."""
+    # No file sets these two. An optional export is one of a set's tables, which an account may lack.
+    sync: str | None = None
+    is_optional: bool = False
 
     @property
     def source(self) -> str:

@@ -21,8 +21,9 @@ def _registered(name: object) -> str:
 
 
 # With the stack's name, a feed's name has to fit the 64 characters of an EventBridge schedule name.
-_Name = Annotated[
-    str, matching(r"[\w-]{1,48}", "a name for an export or a listener", "Use 1 to 48 of A-Z, a-z, 0-9, _ and -.")
+Name = Annotated[
+    str,
+    matching(r"[\w-]{1,48}", "a name for an export, a sync or a listener", "Use 1 to 48 of A-Z, a-z, 0-9, _ and -."),
 ]
 _Destination = Annotated[
     str,
@@ -36,7 +37,7 @@ _REJECTED_OF_LOADER = 100
 class Feed(Section):
     """What exports and listeners share: a name, and how their rows are published."""
 
-    name: _Name
+    name: Name
     to: Annotated[tuple[_Destination, ...], ONE_OR_MANY, some_of(DESTINATIONS)] = ("files",)
     """Destinations: any of "table", "files" and "events"."""
     format: Annotated[Literal["jsonl", "parquet"], ANY_CASE] = "jsonl"

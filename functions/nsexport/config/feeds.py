@@ -10,7 +10,7 @@ def feeds_of(config: Config) -> dict[str, Feed]:
 
 
 def feed_named(config: Config, name: str) -> Feed:
-    if not config.listeners:
+    if name in config.syncs or not config.listeners:
         return config.export(name)
     if name not in (feeds := feeds_of(config)):
         raise UsageError(f"There is no export or listener {name!r}. {suggest(name, feeds)}")

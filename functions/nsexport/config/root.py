@@ -10,6 +10,7 @@ from nsexport.config.listener import Listener
 from nsexport.config.netsuite import NetSuite
 from nsexport.config.section import Section
 from nsexport.config.spelling import suggest
+from nsexport.config.sync import Sync
 from nsexport.model.errors import UsageError
 
 # Spare workers are for commits and copies, and for an export that asks for its turn.
@@ -22,7 +23,9 @@ class Config(Section):
     netsuite: NetSuite
     aws: Aws = Aws()
     jobs: Jobs = Jobs()
+    # These include the exports of each sync.
     exports: dict[str, Export] = Field(default_factory=dict)
+    syncs: dict[str, Sync] = Field(default_factory=dict)
     listeners: dict[str, Listener] = Field(default_factory=dict)
     environment: str | None = None
     folder: Path = Path()
@@ -47,8 +50,11 @@ class Config(Section):
     def export(self, name: str) -> Export:
         if name in self.listeners:
             raise UsageError(f"{name!r} is a listener, which only a save in NetSuite sets off. Name an export.")
+        if sync := self.syncs.get(name):
+            raise UsageError(f"{name!r} is a sync. Name one of its exports, such as {next(iter(sync.exports))!r}.")
         if name not in self.exports:
-            remedy = suggest(name, self.exports) if self.exports else "Add an [exports.NAME] table to the file."
+            names = [*self.exports, *self.syncs]
+            remedy = suggest(name, names) if names else "Add an [exports.NAME] table to the file."
             raise UsageError(f"There is no export {name!r}. {remedy}")
         return self.exports[name]
 

@@ -15,7 +15,8 @@ from nsexport.config.listener import Listener
 from nsexport.config.netsuite import NetSuite
 from nsexport.config.section import ANY_CASE, ONE_OR_MANY, Section
 from nsexport.config.spelling import listed
-from nsexport.config.tables import keys_of
+from nsexport.config.sync import EXPORT_DEFAULTS, Sync
+from nsexport.config.tables import SYNC_KEYS, keys_of
 from nsexport.registry import SOURCES
 
 SCHEMA_FILE = "nsexport.schema.json"
@@ -59,6 +60,7 @@ def schema_text() -> str:
         "netsuite": "The NetSuite account. Credentials never go in this file.",
         "aws": "The stack, and existing resources for it to use. Every key is optional.",
         "jobs": "Defaults for all exports and listeners. Each may override them in its own table.",
+        "syncs": "A table for each sync, which keeps a copy of many tables on one schedule.",
         "exports": f"A table for each export, with exactly one of {listed(SOURCES, 'and')}.",
         "listeners": "A table for each listener, which publishes saves as NetSuite posts them.",
         "environments": "A table of overrides for each environment, chosen with --env NAME or cdk's -c env=NAME.",
@@ -68,12 +70,14 @@ def schema_text() -> str:
         "netsuite": _reference(NetSuite),
         "aws": _reference(Aws),
         "jobs": _reference(Jobs),
+        "syncs": _by_name(_reference(Sync)),
         "exports": _by_name(_reference(Export)),
         "listeners": _by_name(_reference(Listener)),
     }
     whole = overrides | {
         "netsuite": _reference(NetSuite, _required(NetSuite)),
         "exports": _by_name(_reference(Export, {"oneOf": [{"required": [key]} for key in SOURCES]})),
+        "syncs": _by_name(_reference(Sync, _required(Sync))),
         "listeners": _by_name(_reference(Listener, _required(Listener))),
         "environments": _by_name(_table(overrides, meanings)),
     }
@@ -82,7 +86,7 @@ def schema_text() -> str:
         "title": "nsexport.toml",
         **_table(whole, meanings),
         "required": ["netsuite"],
-        "definitions": {model.__name__: _definition(model) for model in (NetSuite, Aws, Jobs, Export, Listener)},
+        "definitions": {model.__name__: _definition(model) for model in (NetSuite, Aws, Jobs, Sync, Export, Listener)},
     }
     return json.dumps(schema, indent=2) + "\n"
 
@@ -93,6 +97,11 @@ def _definition(model: type[Section]) -> JsonSchemaValue:
         # In a feed, a job key's default is whatever [jobs] says.
         shapes |= {key: _without_default(shape) for key, shape in _properties(Jobs).items()}
         shapes = {key: shapes.get(key, {"description": f"Source: {key}."}) for key in keys_of(model)}
+    if model is Sync:
+        of_export = _definition(Export)["properties"]
+        shapes["overrides"] |= _by_name(_reference(Export))
+        shapes = {key: shapes.get(key) or of_export[key] for key in SYNC_KEYS}
+        shapes["to"]["default"] = EXPORT_DEFAULTS["to"]
     return _table(shapes, {key: shape["description"] for key, shape in shapes.items()})
 
 

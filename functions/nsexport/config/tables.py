@@ -1,12 +1,12 @@
 """Turns the tables that one environment sees into a Config, and notes every fault on the way."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
 from nsexport.config.aws import Aws
-from nsexport.config.conflicts import find_conflicts
+from nsexport.config.conflicts import MODE_OF_KEY, find_conflicts
 from nsexport.config.export import Export
 from nsexport.config.faults import NOT_A_TABLE, Fault, faults_of, unknown_key
 from nsexport.config.feed import Feed
@@ -14,19 +14,23 @@ from nsexport.config.jobs import Jobs
 from nsexport.config.listener import Listener
 from nsexport.config.netsuite import NetSuite
 from nsexport.config.root import Config
-from nsexport.config.section import Section
+from nsexport.config.section import Section, fold_case
+from nsexport.config.sync import EXPORT_DEFAULTS, PASSED_ON, Sync
 from nsexport.registry import SOURCES
 
 Table = dict[str, Any]
 _S = TypeVar("_S", bound=Section)
 _F = TypeVar("_F", bound=Feed)
 
-SECTIONS = ("netsuite", "aws", "jobs", "exports", "listeners")
+SECTIONS = ("netsuite", "aws", "jobs", "syncs", "exports", "listeners")
+
+SYNC_KEYS = (*(key for key in Sync.model_fields if key != "name"), *PASSED_ON)
+_NOUNS = {"exports": "an export", "listeners": "a listener", "syncs": "a sync"}
 
 
 def keys_of(model: type[Feed]) -> tuple[str, ...]:
     keys = dict.fromkeys([*model.model_fields, *(SOURCES if model is Export else ()), *Jobs.model_fields])
-    return tuple(key for key in keys if key not in ("name", "jobs"))
+    return tuple(key for key in keys if key not in ("name", "jobs", "sync", "is_optional"))
 
 
 class TableReader:
@@ -42,10 +46,17 @@ class TableReader:
         jobs = self._section(Jobs, document, "jobs")
         exports = self._feeds(Export, document, "exports", jobs or Jobs())
         listeners = self._feeds(Listener, document, "listeners", jobs or Jobs())
+        syncs = self._syncs(document, exports, jobs or Jobs())
         if self.faults or not (netsuite and aws and jobs):
             return None
         return Config(
-            netsuite=netsuite, aws=aws, jobs=jobs, exports=exports, listeners=listeners, environment=environment
+            netsuite=netsuite,
+            aws=aws,
+            jobs=jobs,
+            exports=exports,
+            syncs=syncs,
+            listeners=listeners,
+            environment=environment,
         )
 
     def table(self, value: object, *path: str) -> Table | None:
@@ -67,13 +78,58 @@ class TableReader:
                 feeds[name] = feed
         return feeds
 
+    def _syncs(self, document: Table, exports: dict[str, Export], defaults: Jobs) -> dict[str, Sync]:
+        """Adds each sync's exports to `exports`."""
+        syncs, tables = {}, self.table(document.get("syncs", {}), "syncs") or {}
+        for name in tables:
+            self._claim("syncs", name)
+        for name, value in tables.items():
+            if (table := self.table(value, "syncs", name)) is None:
+                continue
+            own = self._known(table, SYNC_KEYS, "syncs", name)
+            passed_on = {key: own.pop(key) for key in PASSED_ON if key in own}
+            if (sync := self._validate(Sync, own | {"name": name}, "syncs", name)) is None:
+                continue
+            if faults := [*sync.faults(), *self._collisions(sync, exports)]:
+                self.faults.extend(fault.under("syncs", name) for fault in faults)
+                continue
+            syncs[name] = sync
+            for export, record in sync.exports.items():
+                if found := self._export_of(sync, export, record, passed_on, defaults):
+                    exports[export] = found
+        return syncs
+
+    def _collisions(self, sync: Sync, exports: dict[str, Export]) -> Iterator[Fault]:
+        owners = {name.lower(): f"syncs.{one.sync}" for name, one in exports.items() if one.sync}
+        owners |= {folded: ".".join(path) for folded, path in self._names.items()}
+        for name, record in sync.exports.items():
+            if owner := owners.get(name.lower()):
+                yield Fault(
+                    (),
+                    f"its table {record!r} would be exported as {name!r}, and {owner} has that name. Give the sync a "
+                    f'`prefix`, such as prefix = "{sync.prefix or "ns"}_", or name the table in `exclude`.',
+                )
+
+    def _export_of(self, sync: Sync, name: str, record: str, passed_on: Table, defaults: Jobs) -> Export | None:
+        overrides, reader = sync.overrides.get(record, {}), TableReader()
+        mode = fold_case((EXPORT_DEFAULTS | overrides)["mode"])
+        table = EXPORT_DEFAULTS | {key: value for key, value in passed_on.items() if MODE_OF_KEY.get(key, mode) == mode}
+        export = reader._feed(Export, table | overrides | {"record": record}, defaults, "exports", name)
+        for (_, _, *keys), message in reader.faults:
+            # A fault is told of the place where the person wrote the key.
+            is_of_sync = keys and keys[0] in passed_on and keys[0] not in overrides
+            place = keys if is_of_sync else ["overrides", record, *keys] if keys else ["tables"]
+            self.faults.append(Fault(("syncs", sync.name, *place), message))
+        shared = {"sync": sync.name, "schedule": sync.schedule, "timezone": sync.timezone}
+        return export and export.model_copy(update=shared | {"is_optional": record not in sync.tables})
+
     def _claim(self, section: str, name: str) -> None:
         twin_section, twin = self._names.setdefault(name.lower(), (section, name))
         if twin != name:
             message = f"differs from {twin!r} only in case, so the two could share a folder. Rename one."
             self.faults.append(Fault((section, name), message))
         elif twin_section != section:
-            message = "is also the name of an export, so the two would share a folder. Rename one."
+            message = f"is also the name of {_NOUNS[twin_section]}, so the two would share a folder. Rename one."
             self.faults.append(Fault((section, name), message))
 
     def _feed(self, model: type[_F], table: Table, defaults: Jobs, section: str, name: str) -> _F | None:
