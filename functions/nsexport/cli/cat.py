@@ -1,9 +1,10 @@
 import sys
+from collections.abc import Iterable
 from typing import Annotated
 
 from typer import Option
 
-from nsexport.cli.deployment import open_deployment
+from nsexport.cli.deployment import Deployment, open_deployment
 from nsexport.cli.options import DEFAULT_CONFIG, ConfigFile, Environment, Local, Name
 from nsexport.cli.terminal import tell
 from nsexport.config import Export
@@ -19,7 +20,9 @@ def cat(
     name: Name,
     run: Annotated[str | None, Option("--run", metavar="ID", help="Only this run's rows.")] = None,
     current: Annotated[bool, Option("--current", help="Only the latest state of each record.")] = False,
-    events: Annotated[bool, Option("--events", help="With --local: the records' events, not the rows.")] = False,
+    events: Annotated[
+        bool, Option("--events", help="With --local: the records' events, or a sync's own, not the rows.")
+    ] = False,
     config: ConfigFile = DEFAULT_CONFIG,
     env: Environment = None,
     local: Local = None,
@@ -35,27 +38,27 @@ def cat(
     if local is not None:
         check_was_used(local)
     with open_deployment(config, env, local) as deployment:
-        export = feed_named(deployment.runtime.config, name)
-        if current and (
-            not isinstance(export, Export) or (export.loader and export.mode == "delta" and not export.key)
-        ):
-            raise UsageError(f"{table_of(export)} publishes a log, which has no current state. Drop --current.")
-        blobs, name, destination = deployment.runtime.blobs, export.name, "events" if events else "files"
-        is_table = not events and "table" in export.to and "files" not in export.to
-        if destination not in export.to and not is_table:
-            tell(f'{table_of(export)}.to does not name "{destination}", so its runs add nothing here.', "yellow")
-        if deployment.runtime.state_of(name).run is None:
-            tell(f"{table_of(export)} has never run in {deployment.description}.", "yellow")
-        if events:
-            lines = record_events(deployment.runtime, deployment.sent_events(name), name, run)
-        elif is_table:
-            lines = (
-                line for line in current_rows(deployment.runtime, name) if not run or run == outer_fields(line)["_run"]
-            )
-        elif run is not None:
-            lines = rows_of_run(blobs, name, run)
-        else:
-            runtime = deployment.runtime
-            lines = current_rows(runtime, name) if current else all_rows(blobs, name, runtime.read_each)
-        sys.stdout.buffer.writelines(lines)
+        is_of_sync = events and name in deployment.runtime.config.syncs
+        sent = (event.detail + b"\n" for event in deployment.sent_events(name)) if is_of_sync else None
+        sys.stdout.buffer.writelines(sent or _lines(deployment, name, run, current=current, events=events))
         sys.stdout.buffer.flush()
+
+
+def _lines(deployment: Deployment, name: str, run: str | None, *, current: bool, events: bool) -> Iterable[bytes]:
+    runtime = deployment.runtime
+    export = feed_named(runtime.config, name)
+    if current and (not isinstance(export, Export) or (export.loader and export.mode == "delta" and not export.key)):
+        raise UsageError(f"{table_of(export)} publishes a log, which has no current state. Drop --current.")
+    destination = "events" if events else "files"
+    is_table = not events and "table" in export.to and "files" not in export.to
+    if destination not in export.to and not is_table:
+        tell(f'{table_of(export)}.to does not name "{destination}", so its runs add nothing here.', "yellow")
+    if runtime.state_of(name).run is None:
+        tell(f"{table_of(export)} has never run in {deployment.description}.", "yellow")
+    if events:
+        return record_events(runtime, deployment.sent_events(name), name, run)
+    if is_table:
+        return (line for line in current_rows(runtime, name) if not run or run == outer_fields(line)["_run"])
+    if run is not None:
+        return rows_of_run(runtime.blobs, name, run)
+    return current_rows(runtime, name) if current else all_rows(runtime.blobs, name, runtime.read_each)

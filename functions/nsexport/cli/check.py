@@ -1,7 +1,8 @@
+from itertools import groupby
 from zoneinfo import ZoneInfo
 
 from nsexport.cli.options import DEFAULT_CONFIG, AsJson, ConfigFile, Environment
-from nsexport.cli.terminal import show_json, show_table, tell
+from nsexport.cli.terminal import counted, show_json, show_table, tell
 from nsexport.config import load_config
 from nsexport.model.clock import SystemClock
 from nsexport.operations.check_config import CheckedExport, check_config
@@ -22,7 +23,7 @@ def check(config: ConfigFile = DEFAULT_CONFIG, env: Environment = None, as_json:
     if report.exports:
         show_table(
             ["Export", "Source", "Mode", "Schedule", "Next triggers"],
-            [(e.name, e.source, e.mode, e.schedule or "only by hand", _triggers(e)) for e in report.exports],
+            [_row(name, list(exports)) for name, exports in groupby(report.exports, lambda one: one.sync or one.name)],
         )
     if report.listeners:
         show_table(
@@ -32,6 +33,12 @@ def check(config: ConfigFile = DEFAULT_CONFIG, env: Environment = None, as_json:
                 for one in report.listeners
             ],
         )
+
+
+def _row(name: str, exports: list[CheckedExport]) -> tuple[str, ...]:
+    first = exports[0]
+    source, mode = (counted(len(exports), "table"), "sync") if first.sync else (first.source, first.mode)
+    return name, source, mode, first.schedule or "only by hand", _triggers(first)
 
 
 def _triggers(export: CheckedExport) -> str:

@@ -24,8 +24,8 @@ class Deployment(Protocol):
     poll_seconds: float
     works_unattended: bool
 
-    def check_can_run(self, export: str) -> None:
-        """Raises unless the workers have the export just as this file has it."""
+    def check_can_run(self, *exports: str) -> None:
+        """Raises unless the workers have the exports just as this file has them."""
 
     def sent_events(self, export: str) -> Iterator[Event]:
         """Raises where the bus keeps none."""
@@ -35,8 +35,8 @@ class Deployment(Protocol):
     def take_dead_letters(self, is_wanted: Callable[[str], bool], *, send_again: bool) -> int:
         """Returns how many were wanted."""
 
-    def working_on(self, export: str) -> AbstractContextManager[Callable[[], None]]:
-        """Keeps the export's run going for the length of the block, if what it yields is called now and then."""
+    def working_on(self, *exports: str) -> AbstractContextManager[Callable[[], None]]:
+        """Keeps the exports' runs going for the length of the block, if what it yields is called now and then."""
 
 
 def open_deployment(

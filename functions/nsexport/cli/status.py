@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Annotated
 
@@ -7,6 +8,7 @@ from typer import Argument, Option
 from nsexport.cli.deployment import open_deployment
 from nsexport.cli.options import DEFAULT_CONFIG, AsJson, ConfigFile, Environment, Local
 from nsexport.cli.terminal import LOG_STYLES, show, show_json, show_table
+from nsexport.cli.watching import by_cause
 from nsexport.model.errors import UsageError
 from nsexport.model.rows import timestamp_text
 from nsexport.operations.reports import (
@@ -16,21 +18,25 @@ from nsexport.operations.reports import (
     ProblemReport,
     RunDetail,
     StatusReport,
+    SyncDetail,
+    SyncReport,
 )
-from nsexport.operations.status import export_status, overall_status, run_status
+from nsexport.operations.status import export_status, overall_status, run_status, sync_status
 
 _UNITS = ((86400, "d"), (3600, "h"), (60, "m"))
 
 
 def status(
-    name: Annotated[str | None, Argument(metavar="[NAME]", help="List this export's or listener's runs.")] = None,
+    name: Annotated[
+        str | None, Argument(metavar="[NAME]", help="List this sync's tables, or this export's or listener's runs.")
+    ] = None,
     run: Annotated[str | None, Option("--run", metavar="ID", help="List this run's jobs.")] = None,
     config: ConfigFile = DEFAULT_CONFIG,
     env: Environment = None,
     local: Local = None,
     as_json: AsJson = False,
 ) -> None:
-    """Show every export and listener, the runs of one, or one run's jobs.
+    """Show every sync, export and listener, the tables or runs of one, or one run's jobs.
 
     Example: nsexport status customers --run 20260302T101500Z-0007 --local out
     """
@@ -40,6 +46,10 @@ def status(
         if name is None:
             overall = overall_status(deployment.runtime, unattended=deployment.works_unattended)
             (show_json if as_json else show_overall)(overall)
+        elif run is None and (sync := deployment.runtime.config.syncs.get(name)):
+            (show_json if as_json else _show_sync)(
+                sync_status(deployment.runtime, sync, unattended=deployment.works_unattended)
+            )
         elif run is None:
             detail = export_status(deployment.runtime, name, unattended=deployment.works_unattended)
             (show_json if as_json else show_runs)(detail)
@@ -48,32 +58,97 @@ def status(
 
 
 def show_overall(report: StatusReport) -> None:
-    if report.exports or not report.listeners:
+    if report.syncs:
+        _show_syncs(report.syncs)
+    exports = [export for export in report.exports if export.sync is None]
+    if exports or not (report.listeners or report.syncs):
         show_table(
             ["Export", "Health", "Lag", "Last run", "Rows", "Next run", "Problems"],
-            [(*_outcome(one), _minute(one.next_run) or "by hand", one.open_problems) for one in report.exports],
+            [(*_outcome(one), _minute(one.next_run) or "by hand", one.open_problems) for one in exports],
         )
     if report.listeners:
         show_table(
             ["Listener", "Health", "Lag", "Last run", "Rows", "Last heard", "Problems"],
             [(*_outcome(one), _minute(one.last_heard_at) or "never", one.open_problems) for one in report.listeners],
         )
-    for export in [*report.exports, *report.listeners]:
-        if export.last_run and export.last_run.status == "failed":
-            show(f"{export.name}: {export.last_run.error}", "red")
-        if export.problems:
-            latest = timestamp_text(export.problems[0].at)
-            show(
-                f"{export.name}: has problems, the latest from {latest}. `nsexport errors {export.name}` lists them.",
-                "red",
-            )
-        _show_standing(export)
+    _show_troubles([*report.exports, *report.listeners])
     for listener in report.listeners:
         _show_hearing(listener)
     for warning in report.warnings:
         show(warning, "yellow")
     if report.blocked:
         show(report.blocked, "red")
+
+
+def _show_syncs(syncs: Sequence[SyncReport]) -> None:
+    show_table(
+        ["Sync", "Health", "Lag", "Tables", "Absent", "Next run", "Problems"],
+        [
+            (
+                one.name,
+                one.health,
+                _span(one.lag_seconds),
+                one.tables,
+                len(one.absent),
+                _minute(one.next_run) or "by hand",
+                one.open_problems,
+            )
+            for one in syncs
+        ],
+    )
+    for sync in syncs:
+        if sync.error:
+            show(f"{sync.name}: {sync.error}", "red")
+
+
+def _show_sync(report: SyncDetail) -> None:
+    _show_syncs([report])
+    show_table(
+        ["Export", "Health", "Lag", "Rows", "Reconciled", "Differed", "Problems"],
+        [
+            (
+                one.name,
+                one.health,
+                _span(one.lag_seconds),
+                one.last_run and one.last_run.rows,
+                *_last_pass(one),
+                one.open_problems,
+            )
+            for one in report.exports
+        ],
+    )
+    _show_troubles(report.exports)
+    if report.blocked:
+        show(report.blocked, "red")
+
+
+def _last_pass(export: ExportReport) -> tuple[object, object]:
+    last = export.reconciled
+    return last and _minute(last.ended_at), last and last.published + last.removed
+
+
+def _show_troubles(exports: Sequence[ExportReport]) -> None:
+    for line in by_cause(one.last_run for one in exports if one.last_run and one.last_run.status == "failed"):
+        show(line, "red")
+    for export in exports:
+        if export.problems:
+            latest = timestamp_text(export.problems[0].at)
+            show(
+                f"{export.name}: has problems, the latest from {latest}. `nsexport errors {export.name}` lists them.",
+                "red",
+            )
+        if export.sync is None:
+            _show_pass(export)
+        _show_standing(export)
+
+
+def _show_pass(export: ExportReport) -> None:
+    if last := export.reconciled:
+        show(
+            f"{export.name}: reconciled at {timestamp_text(last.ended_at)}. Of {last.compared:,} rows, "
+            f"{last.published:,} were missing or differed, and {last.removed:,} more had vanished.",
+            "dim",
+        )
 
 
 def _outcome(export: ExportReport) -> tuple[object, ...]:
@@ -111,6 +186,8 @@ def _show_hearing(listener: ListenerReport) -> None:
 
 
 def _show_standing(export: ExportReport) -> None:
+    if export.reconcile_error and export.reconcile_error != (export.last_run and export.last_run.error):
+        show(f"{export.name}: reconciling failed. {export.reconcile_error}", "red")
     if period := export.backfill:
         show(f"{export.name}: a backfill has got to {timestamp_text(period.done_to)}, of {timestamp_text(period.end)}.")
     if (verdict := export.verified) and (verdict.differences or verdict.error):
@@ -132,6 +209,7 @@ def show_runs(report: ExportDetail) -> None:
             show(f"{run.run}: {run.error}", "red")
     for problem in report.problems:
         _show_problem(problem)
+    _show_pass(report)
     _show_standing(report)
     if isinstance(report, ListenerReport):
         heard = timestamp_text(report.last_heard_at) if report.last_heard_at else "never"

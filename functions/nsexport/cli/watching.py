@@ -1,5 +1,6 @@
 """Waiting for a run, and telling how it ended."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 import typer
@@ -12,8 +13,8 @@ from nsexport.jobs.state import Run
 from nsexport.model.columns import withheld_note
 from nsexport.model.errors import UsageError
 from nsexport.model.rows import timestamp_text
-from nsexport.operations.follow_run import follow_run
-from nsexport.operations.reports import report_run
+from nsexport.operations.follow_run import Follower
+from nsexport.operations.reports import RunReport, report_run
 from nsexport.operations.start_run import full_load_in_place_of, is_owed_a_run, start_by_hand
 
 INTERRUPTED = 130
@@ -57,20 +58,27 @@ def _under_way(run: Run) -> str:
     return f"{run.export}: run {run.id} goes on in AWS. `nsexport status {run.export}` shows it."
 
 
+def by_cause(runs: Iterable[RunReport]) -> list[str]:
+    """Gives one line for each way in which these runs failed, as a sync's tables often fail alike."""
+    names: dict[str, list[str]] = {}
+    for run in runs:
+        names.setdefault(run.error or "The run was cancelled.", []).append(run.name)
+    return [f"{', '.join(failed)}: {cause}" for cause, failed in names.items()]
+
+
+def progress_bar() -> Progress:
+    stderr = console(stderr=True)
+    columns = (TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
+    return Progress(*columns, console=stderr, transient=True, disable=not stderr.is_terminal)
+
+
 def watch(deployment: Deployment, run: Run) -> Run:
     if run.plan or run.round.number:
         tell(f"Carrying on with run {run.id}.", "dim")
-    stderr = console(stderr=True)
-    columns = (TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
-    with (
-        keeping_stdout_for_data(),
-        deployment.working_on(run.export) as upkeep,
-        Progress(*columns, console=stderr, transient=True, disable=not stderr.is_terminal) as bar,
-    ):
+    with keeping_stdout_for_data(), deployment.working_on(run.export) as upkeep, progress_bar() as bar:
         task = bar.add_task(run.export, total=None)
-        for progress in follow_run(
-            deployment.runtime, run, upkeep, deployment.poll_seconds, patient=deployment.works_unattended
-        ):
+        follower = Follower(deployment.runtime, upkeep, deployment.poll_seconds, deployment.works_unattended)
+        for progress in follower.follow(run):
             run = progress.run
             description = f"{run.export}: {progress.activity}"
             bar.update(task, description=description, completed=progress.rows_read, total=run.expected_rows)
@@ -83,8 +91,8 @@ def exit_unless_succeeded(run: Run) -> None:
         if run.traits.runs_user_code and not run.round.needs_restart:
             tell(f"`nsexport status {run.export} --run {run.id}`, with the same options, has the log and tracebacks.")
         then = "starts afresh" if run.round.needs_restart else "carries the run on"
-        # A committed run's error has the remedy for its lost work file.
-        if not (run.round.needs_restart and run.commit):
+        # A committed run's error has the remedy for its lost work file, and every poll tries a share again.
+        if not (run.round.needs_restart and (run.commit or run.purpose == "reconcile")):
             tell(f"Once that is fixed, `nsexport retry {run.export}`, with the same options, {then}.")
         raise typer.Exit(1)
     if run.status == "cancelled":
@@ -95,8 +103,16 @@ def exit_unless_succeeded(run: Run) -> None:
 def conclude(run: Run, *, as_json: bool) -> None:
     if as_json:
         show_json(report_run(run))
+    tell_outcome(run, as_json=as_json)
+
+
+def tell_outcome(run: Run, *, as_json: bool) -> None:
     exit_unless_succeeded(run)
-    if not as_json:
+    if run.is_absent:
+        tell(f"{run.export}: absent from this account, or closed to the role. `nsexport doctor` tells what it needs.")
+    elif not as_json and run.purpose == "reconcile":
+        show(f"{run.export}: run {run.id} reconciled, and published {counted(run.rows, 'row')} that differed.")
+    elif not as_json:
         up_to = f", complete up to {timestamp_text(run.watermark)}" if run.watermark and not run.source_empty else ""
         rest = f", and rejected {run.rejected:,}" if run.rejected else up_to
         rounded = f" It rounded {counted(run.rounded, 'value')} of a plain `decimal`." if run.rounded else ""

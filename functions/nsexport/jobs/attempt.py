@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 from functools import cached_property
 from typing import Any, Generic, Self, TypeVar
 
+from nsexport.jobs.batches import ask_once
 from nsexport.jobs.borrowing import in_slot, on_free_slots
 from nsexport.jobs.job import Job, partition_number
 from nsexport.jobs.job_log import LogWriter
@@ -97,6 +98,9 @@ class Attempt(Generic[On]):
             lease.expires_at = _lease_end(self.runtime, self.run)
 
         self._write(change)
+
+    def shared(self, topic: str, ask: Callable[[], Any]) -> Any:
+        return ask_once(self.runtime, self.run.batch, topic, ask) if self.run.batch else ask()
 
     def recall(self, topic: str) -> Any:
         return self._findings.topics.get(topic)

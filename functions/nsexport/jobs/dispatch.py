@@ -4,6 +4,8 @@ import logging
 from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta
 
+from pydantic import Field
+
 from nsexport.jobs.commits import can_undo_unseen, undo_commit
 from nsexport.jobs.job import Job, stage_of
 from nsexport.jobs.runner import Runner
@@ -20,6 +22,8 @@ class JobMessage(Stored):
     export: str
     run: str
     job: str
+    # The job waits for a slot, and has another message that keeps asking. So this one is never sent again.
+    is_wake_up: bool = Field(default=False, exclude_if=lambda is_set: not is_set)
 
 
 def enqueue(runtime: Runner, run: Run, job_ids: Sequence[str], delay: timedelta = timedelta(0)) -> None:
@@ -99,7 +103,12 @@ def _finish(state: ExportState, run: Run, now: datetime) -> None:
         run.checkpoints_at_failure = run.round.checkpoints
     else:
         run.status, run.bookmark_before = "succeeded", None
-        state.last_success_at = state.last_success_at if run.purpose else now
-    if run.is_announced:
+        state.rows_ever_published += run.rows
+        if not run.purpose:
+            state.last_success_at, state.complete_to = now, run.as_of
+    if run.purpose == "reconcile":
+        state.reconcile_error = run.error
+    has_news = not (run.is_absent or (run.purpose == "reconcile" and not (run.rows or run.error)))
+    if run.is_announced and has_news:
         outcome = Outcome.model_validate(dict(run) | {"run": run.id, "rows": run.rows_published}, extra="ignore")
         state.notices.append(Notice(outcome=outcome, round=run.round.number, max_tries=run.policy.max_tries))

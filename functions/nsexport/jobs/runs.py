@@ -8,7 +8,7 @@ from nsexport.jobs.commits import needs_a_person, undo_commit
 from nsexport.jobs.job import Policy
 from nsexport.jobs.rescue import rescue
 from nsexport.jobs.runner import Runner
-from nsexport.jobs.state import ExportState, Purpose, Round, Run
+from nsexport.jobs.state import Batch, ExportState, Purpose, Round, Run
 from nsexport.model.errors import NsexportError
 from nsexport.model.source import Traits
 
@@ -30,6 +30,7 @@ class Spec:
     workers: int
     traits: Traits
     is_announced: bool
+    batch: Batch | None = None
 
 
 class WaitingForRetryError(NsexportError):
@@ -51,20 +52,17 @@ def start(runtime: Runner, export: Spec, *, due_at: datetime | None = None) -> R
             return None
         state.last_trigger = due_at or state.last_trigger
         if state.run is None or state.run.is_final:
-            begin(runtime, state, export)
-        elif state.run.status == "failed":
-            if not export.policy.auto_retry:
-                raise WaitingForRetryError(
-                    f"{export.owner}: run {state.run.id} failed, and auto_retry is off: {state.run.error}\n"
-                    f"Run `nsexport retry {export.name}` to carry it on, or `nsexport cancel {export.name}`."
-                )
+            # The sweep starts an owed share, unless it meets a poll each time.
+            is_share_late = due_at and state.reconcile_owed and state.run and state.run.purpose != "reconcile"
+            begin(runtime, state, export, "reconcile" if is_share_late else None)
+        elif state.run.status == "failed" or (due_at is None and _was_interrupted(runtime, state.run)):
+            _check_may_carry_on(state.run, export)
             _carry_on(state.run, export)
-        elif due_at is None and _was_interrupted(runtime, state.run):
-            _carry_on(state.run, export)
-        state.poll_owed |= state.run is not None and state.run.purpose is not None
+        if state.run and state.run.purpose:
+            state.poll_owed, state.run.is_background = True, False
         return state.run
 
-    # This takes its own swap, own, since a run may be copied to the history only once it is final.
+    # This takes its own swap, since a run may be copied to the history only once it is final.
     runtime.update_state(export.name, retire)
     run = runtime.update_state(export.name, change)
     if run is not None:
@@ -152,6 +150,14 @@ def cancel(runtime: Runner, export: str, run_id: str) -> None:
     runtime.update_state(export, change)
 
 
+def _check_may_carry_on(run: Run, export: Spec) -> None:
+    if run.status == "failed" and not export.policy.auto_retry:
+        raise WaitingForRetryError(
+            f"{export.owner}: run {run.id} failed, and auto_retry is off: {run.error}\n"
+            f"Run `nsexport retry {export.name}` to carry it on, or `nsexport cancel {export.name}`."
+        )
+
+
 def _is_repeat(runtime: Runner, state: ExportState, due_at: datetime | None) -> bool:
     last = state.last_trigger
     return due_at is not None and last is not None and due_at <= last <= runtime.clock.now() + _FURTHEST_AHEAD
@@ -171,7 +177,7 @@ def _retire_if_outdated(runtime: Runner, state: ExportState, export: Spec) -> No
     old_snapshot = run.mode != "delta" and now - run.started_at > export.policy.stuck_after
     if (
         run.definition != export.definition
-        or (failed and (run.stalled or run.round.needs_restart))
+        or (failed and (run.stalled or run.round.needs_restart or run.purpose == "reconcile"))
         or (old_snapshot and (failed or _was_interrupted(runtime, run)))
     ):
         _retire(runtime, state, run)
@@ -199,7 +205,7 @@ def _was_interrupted(runtime: Runner, run: Run) -> bool:
 def _carry_on(run: Run, export: Spec) -> None:
     run.status = "running" if run.plan else "pending"
     run.finished_at = run.error = None
-    run.policy = export.policy
+    run.policy, run.batch = export.policy, export.batch
     if run.traits.runs_user_code and run.plan:
         run.width = export.workers
     run.round = Round(number=run.round.number + 1)
@@ -225,8 +231,12 @@ def begin(runtime: Runner, state: ExportState, export: Spec, purpose: Purpose | 
         definition=export.definition,
         policy=export.policy,
         purpose=purpose,
+        batch=export.batch,
         traits=export.traits,
         is_announced=export.is_announced and purpose != "backfill",
         started_at=now,
     )
+    if purpose == "reconcile":
+        state.run.comparison, state.reconcile_owed = state.reconcile_owed, None
+        state.run.is_background = state.run.is_share
     return state.run

@@ -7,10 +7,11 @@ from pydantic import Field
 
 from nsexport.jobs.job import PLAN_JOB, Policy
 from nsexport.model.bookmark import Bookmark
+from nsexport.model.reconciling import Comparison
 from nsexport.model.source import Traits
 from nsexport.model.stored import Part, Stored
 
-Purpose = Literal["backfill", "repair"]
+Purpose = Literal["backfill", "repair", "reconcile"]
 
 
 class Period(Part):
@@ -19,6 +20,13 @@ class Period(Part):
     start: datetime
     end: datetime
     done_to: datetime
+
+
+class Batch(Part):
+    """One trigger of the sync with this name started several runs."""
+
+    name: str
+    id: str
 
 
 class Round(Part):
@@ -51,6 +59,10 @@ class Run(Stored):
     # This is None for a run that moves the watermark.
     purpose: Purpose | None = None
     repair: str | None = None
+    comparison: Comparison | None = None
+    batch: Batch | None = None
+    # It gets a slot only when no other run wants one.
+    is_background: bool = False
     traits: Traits = Field(default_factory=Traits)
     is_announced: bool = False
     status: Literal["pending", "running", "succeeded", "failed", "cancelled"] = "pending"
@@ -60,6 +72,10 @@ class Run(Stored):
     width: int = 1
     plan: str | None = None
     commit: str | None = None
+    # The plan read the source's clock at this instant.
+    as_of: datetime | None = None
+    # The plan found no such source, so the run has no other job.
+    is_absent: bool = False
     # The commit replaced this bookmark. Its blobs are kept until the run is over, so the commit can be undone.
     bookmark_before: Bookmark | None = None
     expected_rows: int | None = None
@@ -87,6 +103,11 @@ class Run(Stored):
     @property
     def is_active(self) -> bool:
         return self.status in ("pending", "running")
+
+    @property
+    def is_share(self) -> bool:
+        """Tells whether it was started to reconcile, and not by a person."""
+        return self.comparison is not None and not self.comparison.is_whole_pass
 
     @property
     def rows_published(self) -> int:
@@ -127,17 +148,29 @@ class ExportState(Stored):
     runs_started: int = 0
     last_trigger: datetime | None = None
     last_success_at: datetime | None = None
+    # Every change before this instant, by the source's clock, has been delivered.
+    complete_to: datetime | None = None
+    rows_ever_published: int = 0
+    # The source was found absent at this instant, by its clock.
+    absent_at: datetime | None = None
     # A run failed, and since then none has succeeded and nobody has cancelled one.
     failing: bool = False
     tidied_at: datetime | None = None
     notices: list[Notice] = []
     backfill: Period | None = None
-    # A trigger came during a backfill's or a repair's run.
+    # A trigger came during a run that leaves the watermark.
     poll_owed: bool = False
     full_load_owed: bool = False
     # A person has agreed that the owed full load keeps no earlier version of a row that it rejects.
     may_drop_rejected: bool = False
     has_resolved_problems: bool = False
+    reconcile_owed: Comparison | None = None
+    # The latest reconciling run failed so. A poll that succeeds does not settle that.
+    reconcile_error: str | None = None
+
+    @property
+    def is_failing(self) -> bool:
+        return self.failing or self.reconcile_error is not None
 
     def active_run(self, run_id: str) -> Run | None:
         return self.run if self.run and self.run.id == run_id and self.run.is_active else None

@@ -35,15 +35,17 @@ _LATEST_START_OF_USER_CODE = timedelta(seconds=20)
 def work(runtime: Runner, message: JobMessage) -> None:
     """Do the named job and then, while there is time, one of those that it makes way for."""
     job_id: str | None = message.job
+    asks_again = not message.is_wake_up
     began = runtime.clock.now()
     while job_id and (run := runtime.state_of(message.export).active_run(message.run)):
-        if job_id not in run.round.open_jobs or not _take_turn(runtime, run, job_id):
+        if job_id not in run.round.open_jobs or not _take_turn(runtime, run, job_id, asks_again=asks_again):
             return
         opened = advance(runtime, run, [job_id])
         if run.is_announced and not opened:
             _announce_if_ended(runtime, run)
         is_late = run.traits.runs_user_code and runtime.clock.now() - began > _LATEST_START_OF_USER_CODE
         job_id = opened.pop(0) if opened and has_time(runtime) and not is_late else None
+        asks_again = True
         enqueue(runtime, run, opened)
 
 
@@ -56,7 +58,7 @@ def _announce_if_ended(runtime: Runner, run: Run) -> None:
         logger.warning("A run's notice is left to the sweep", extra=fields)
 
 
-def _take_turn(runtime: Runner, run: Run, job_id: str) -> bool:
+def _take_turn(runtime: Runner, run: Run, job_id: str, *, asks_again: bool) -> bool:
     """Returns True when the job may have ended."""
     job = runtime.job(run, job_id)
     if not can_claim(runtime, run, job):
@@ -76,14 +78,18 @@ def _take_turn(runtime: Runner, run: Run, job_id: str) -> bool:
     except NsexportError as error:
         attempt = Attempt.claim(runtime, run, job_id, token, None)
         return attempt is not None and _settle(attempt, error)
-    return _take_turn_in_slot(runtime, run, job, Slot(runtime, run.export, token), login)
+    wake_up = JobMessage(export=run.export, run=run.id, job=job_id, is_wake_up=True).as_json()
+    slot = Slot(runtime, run.export, token, run.is_background, wake_up)
+    return _take_turn_in_slot(runtime, run, job, slot, login, asks_again=asks_again)
 
 
-def _take_turn_in_slot(runtime: Runner, run: Run, job: Job, slot: Slot, login: logins.Login) -> bool:
+def _take_turn_in_slot(
+    runtime: Runner, run: Run, job: Job, slot: Slot, login: logins.Login, *, asks_again: bool
+) -> bool:
     stop: Exception | None = None
     try:
         if not logins.take_slot(runtime, slot, login, logins.work_of(run, job)):
-            enqueue(runtime, run, [job.id], _ASK_FOR_SLOT_AGAIN)
+            enqueue(runtime, run, [job.id] if asks_again else [], _ASK_FOR_SLOT_AGAIN)
             return False
         if (attempt := Attempt.claim(runtime, run, job.id, slot.token, slot)) is None:
             return False

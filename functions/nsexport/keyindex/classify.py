@@ -5,7 +5,7 @@ from typing import NamedTuple
 from nsexport.keyindex.entries import HASH_LENGTH, Entry, KeyState, index_key
 from nsexport.model.fingerprint import fingerprint
 from nsexport.model.records import Change, Record
-from nsexport.model.request import Backfill, Full, Incremental, Refetch, Request
+from nsexport.model.request import Backfill, Full, Incremental, Reconcile, Refetch, Request
 
 
 class Decision(NamedTuple):
@@ -38,9 +38,10 @@ def classify(before: Entry | None, record: Record, request: Request) -> Decision
         # A backfill sends no events, so the next poll still has to announce what it finds changed.
         return Decision(True, entry=Entry(KeyState.CURRENT, "", before.timestamp if before and state else ""))
     if before is None or is_new_version:
-        return Decision(True, change, entry)
-    if isinstance(request, Incremental) and (state is KeyState.CURRENT or before.is_held):
-        return Decision(False, entry=before._replace(timestamp=entry.timestamp) if _is_bound(record) else None)
+        return _new_version(before, entry, record, change, request)
+    if isinstance(request, Incremental | Reconcile) and (state is KeyState.CURRENT or before.is_held):
+        moves_on = _is_bound(record) and isinstance(request, Incremental)
+        return Decision(False, entry=before._replace(timestamp=entry.timestamp) if moves_on else None)
     return Decision(True, change if before.is_held else None, entry)
 
 
@@ -49,6 +50,8 @@ def change_of(before: Entry | None, record: Record, change: Change | None, reque
     if isinstance(request, Refetch) and not record.is_deletion:
         change = request.repair.events.get(index_key(record.key, record.parent), change)
     timestamp = record.timestamp
+    if isinstance(request, Reconcile) and "" < timestamp < request.events_from and not record.is_deletion:
+        return None
     if record.parent is not None and change == "snapshot":
         # A child row need not have a timestamp, so where there is an index, that alone tells what is new.
         if not request.has_index:
@@ -109,8 +112,31 @@ def _is_same_version(before: Entry, now: Entry, record: Record, request: Request
     if isinstance(request, Full) and not request.has_same_columns:
         return bool(before.content) and before.timestamp == now.timestamp
     if _is_bound(record):
-        return before.content == now.content and (isinstance(request, Full) or before.timestamp >= request.seen_from)
+        is_met_again = isinstance(request, Full | Reconcile) or before.timestamp >= request.seen_from
+        return before.content == now.content and is_met_again
     return (before.content, before.timestamp) == (now.content, now.timestamp)
+
+
+def _new_version(before: Entry | None, now: Entry, record: Record, change: Change | None, request: Request) -> Decision:
+    if before and isinstance(request, Reconcile) and _is_unsaved(before, record, request):
+        return Decision(True, entry=now._replace(timestamp=before.timestamp) if _is_bound(record) else now)
+    return Decision(True, change, now)
+
+
+def _is_unsaved(before: Entry, record: Record, request: Reconcile) -> bool:
+    """Tells whether a row that differs has drifted with no save. One that a poll could still meet gets its event."""
+    if before.is_held or not before.timestamp or before.state is KeyState.DELETED:
+        return False
+    if _is_bound(record):
+        # Its entry keeps its timestamp, so a poll that meets the row still takes it for a new version.
+        return before.timestamp < request.seen_from
+    if record.timestamp >= request.seen_from:
+        return False
+    if before.state is not KeyState.CURRENT:
+        return record.timestamp <= before.timestamp
+    if record.parent is not None:
+        return bool(before.content) and (record.row["_changed_at"] or "") <= before.timestamp
+    return bool(before.content) and record.timestamp == before.timestamp
 
 
 def _is_bound(record: Record) -> bool:

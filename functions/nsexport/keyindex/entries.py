@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 HASH_LENGTH = 12
 _DIGITS = re.compile(r"[0-9]+")
+_LEADING_INTEGER = re.compile(r'(?:\[")?(-?[0-9]+)')
 
 
 class KeyState(StrEnum):
@@ -38,6 +39,13 @@ class Entry(NamedTuple):
 def index_key(key: str, parent: int | None) -> str:
     """A child row's key starts with its parent, so that one record's rows lie together."""
     return key if parent is None else f"{parent}/{key}"
+
+
+def is_in_range(key: str, after: int | None, through: int | None) -> bool:
+    """Goes by the integer that the key starts with. A key that has none sorts last, as a null does."""
+    if not (found := _LEADING_INTEGER.match(key)):
+        return through is None
+    return (after is None or int(found[1]) > after) and (through is None or int(found[1]) <= through)
 
 
 def order_of(key: str) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from functools import cached_property, lru_cache, partial
 from itertools import takewhile
 
-from nsexport.keyindex.entries import Entry, index_key, order_of
+from nsexport.keyindex.entries import Entry, index_key, is_in_range, order_of
 from nsexport.keyindex.shards import Directory, read_shard
 from nsexport.model.ports import Blobs
 
@@ -18,6 +18,7 @@ _MOST_READS_OF_A_SHARD = 2
 
 class KeyIndex:
     def __init__(self, blobs: Blobs, directory: Directory) -> None:
+        self._blobs = blobs
         self._levels = [(level, [shard.high for shard in level]) for level in reversed(directory.levels)]
         in_memory = _IN_MEMORY_PER_LEVEL * len(self._levels)
         # The caches do not refer to `self`, since a cycle would keep their shards until a rare garbage collection.
@@ -38,6 +39,20 @@ class KeyIndex:
         for shard in self._shards_over(start, f"{start}\U0010ffff"):
             found = self._by_parent(*shard).get(str(parent), {}) | found
         return {key: Entry.decode(text) for key, text in found.items()}
+
+    def between(
+        self, after: int | None, through: int | None, is_wanted: Callable[[str], bool], *, is_composite: bool
+    ) -> Iterator[tuple[str, Entry]]:
+        """Gives the wanted keys whose leading integer is in the range, in no order."""
+        start, met = '["' if is_composite else "", set[str]()
+        # Negative numbers sort before all others, and not by their value.
+        low = "" if after is None or after < 0 else order_of(f"{start}{after}")
+        high = "\U0010ffff" if through is None else order_of(f"{start}{max(through, 0) + 1}")
+        for shard in self._shards_over(low, high):
+            for key, text in read_shard(self._blobs, *shard).items():
+                if is_wanted(key) and key not in met and is_in_range(key, after, through):
+                    met.add(key)
+                    yield key, Entry.decode(text)
 
     def _shards_over(self, low: str, high: str) -> Iterator[tuple[str, bool]]:
         """The newest shards come first."""

@@ -31,6 +31,8 @@ class Directory(Stored):
     # Keys were published before the index began, at `keys_from` if that is known, and no full load has followed.
     is_partial: bool = False
     keys_from: datetime | None = None
+    # So many keys are current. It is None in an index that was converted, until a full load.
+    current: int | None = None
 
     @property
     def shards(self) -> list[Shard]:

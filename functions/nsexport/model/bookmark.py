@@ -1,6 +1,7 @@
 from datetime import datetime
 from typing import Any
 
+from nsexport.model.reconciling import EndedPass, Pass
 from nsexport.model.stored import Part
 
 
@@ -21,6 +22,11 @@ class Bookmark(Part):
     has_published: bool = False
     schema_cache: str | None = None
     index: str | None = None
+    # This pass is under way, and that one was the last to end.
+    reconciling: Pass | None = None
+    reconciled: EndedPass | None = None
+    # A person moved the watermark on to this timestamp, so no earlier change is owed an event.
+    skipped_to: str | None = None
     # Each of these destinations holds everything up to the watermark, written with the identity that is noted here.
     whole_in: dict[str, Any] = {}
     # Each destination and acknowledgement keeps its own state here, which the pipeline does not read.

@@ -20,7 +20,7 @@ class Manifest(Stored):
     run: str
     account: str
     mode: str
-    # This is "backfill" or "repair" for a run that leaves the watermark, and otherwise None.
+    # This is "backfill", "repair" or "reconcile" for a run that leaves the watermark, and otherwise None.
     purpose: str | None = None
     # The current state counts from the latest run that has this set.
     full_load: bool

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
+from nsexport.model.reconciling import Pass
 from nsexport.model.records import Change
 from nsexport.model.stored import Part, Stored
 
@@ -82,4 +83,17 @@ class Refetch(_Request):
     repair: Repair
 
 
-Request = Annotated[Full | Incremental | Backfill | Refetch, Field(discriminator="kind")]
+class Reconcile(_Request):
+    """It reads some ranges of keys whole, publishes what differs from the index, and leaves the watermark.
+
+    The source gives partitions that cover every key, unless the pass has its partitions already.
+    """
+
+    kind: Literal["reconcile"] = "reconcile"
+    of_pass: Pass
+    done_after: int = 0
+    # A row from before this timestamp gets no event.
+    events_from: str = ""
+
+
+Request = Annotated[Full | Incremental | Backfill | Refetch | Reconcile, Field(discriminator="kind")]

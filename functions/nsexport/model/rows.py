@@ -25,7 +25,7 @@ def key_text(parts: Sequence[str]) -> str:
 
 
 def key_parts(key: str, columns: int) -> list[str]:
-    return [key] if columns == 1 else orjson.loads(key)
+    return [key] if columns <= 1 else orjson.loads(key)
 
 
 def timestamp_text(instant: datetime) -> str:

@@ -42,6 +42,9 @@ class Sample:
     def close_parents(self, parents: Sequence[int]) -> None:
         """No child row was published before."""
 
+    def unread(self, after: int | None, through: int | None) -> Iterator[Record]:
+        return iter(())
+
 
 class Relay(Sample):
     """Hands its rows on, and keeps only their keys. What it hands on is never checkpointed."""

@@ -8,7 +8,7 @@ from typing import Any, Literal, Protocol, TypeVar
 from pydantic import Field
 
 from nsexport.model.columns import Column
-from nsexport.model.errors import RequestAbandonedError
+from nsexport.model.errors import NsexportError, RequestAbandonedError
 from nsexport.model.problems import Rejection
 from nsexport.model.records import Record
 from nsexport.model.request import Request, Window
@@ -33,6 +33,10 @@ class SlotSpent(Snooze, RequestAbandonedError):
 
 class FullLoadNeeded(Exception):
     """A source's plan raises this where the rows that it would read cannot be added to those that are published."""
+
+
+class SourceAbsentError(NsexportError):
+    """The account does not have the source of an optional export, or the role may not know of it."""
 
 
 class Traits(Part):
@@ -93,6 +97,11 @@ class Output(RowOutput, Protocol):
     def close_parents(self, parents: Sequence[int]) -> None:
         """All child rows of these records have been emitted, so any other is gone. `keys_read` gives these ids."""
 
+    def unread(self, after: int | None, through: int | None) -> Iterator[Record]:
+        """Gives a deletion for each published key that this partition has not emitted, and whose leading integer is in
+        the range. Of child rows it gives the parents. A key with no such integer lies in the range that has no end.
+        """
+
 
 class Host(Protocol):
     """Gives a source, or the user's own code, what it needs of the job in which it runs."""
@@ -118,6 +127,9 @@ class Host(Protocol):
         """Wait for a slot, and hold it for the length of the call."""
 
     def may_continue(self) -> bool: ...
+
+    def shared(self, topic: str, ask: Callable[[], Any]) -> Any:
+        """Returns the JSON value of `ask`, which may be the one that another run of the same trigger got."""
 
     def recall(self, topic: str) -> Any:
         """Returns what this or an earlier try of the job last remembered, or None."""
@@ -150,6 +162,8 @@ class Reading(Part):
     key: list[str]
     # Where the rows are child rows, this column names each one's record.
     parent: str | None = None
+    # The run compares a table that no condition narrows, so many vanished rows more likely mean a lost permission.
+    is_unfiltered: bool = False
     # These are the source's own. `read` gets them back, and so does the next run's `plan`, in its cache.
     notes: Any = None
     receipt: Any = None

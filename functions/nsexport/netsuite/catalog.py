@@ -35,6 +35,11 @@ class RecordType:
     is_custom_record: bool = False
 
     @property
+    def likely_key(self) -> tuple[str, ...]:
+        """NetSuite still has to show that such a key exists and is unique."""
+        return self.key or (("id",) if "id" in self.column_types or not self.is_listed else ())
+
+    @property
     def has_schema(self) -> bool:
         return self.name not in ("transaction", "item", "entity", *LINE_TABLES)
 

@@ -1,6 +1,6 @@
 """What NetSuite will say about columns. A role may be refused any of it, which each function reports as None."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from nsexport.model.errors import IncompleteError, RefusedError
@@ -42,11 +42,25 @@ class CustomFields(Part):
     candidates: list[str] = []
 
 
-def custom_fields_of(netsuite: NetSuite, types: Sequence[RecordType]) -> CustomFields | None:
-    """An account can have thousands of fields of custom records, so only those of these records are asked for."""
-    prefixes = sorted({type_.custom_prefix for type_ in types if type_.custom_prefix})
-    if not prefixes:
+def custom_fields_of(
+    netsuite: NetSuite,
+    types: Sequence[RecordType],
+    shared: Callable[[str, Callable[[], Any]], Any] = lambda _, ask: ask(),
+) -> CustomFields | None:
+    """An account can have thousands of fields of custom records, so only those of these records are asked for.
+
+    `shared` may answer with what another caller got for the same topic.
+    """
+    if not (prefixes := sorted({type_.custom_prefix for type_ in types if type_.custom_prefix})):
         return CustomFields()
+    records = sorted({type_.table for type_ in types if type_.is_custom_record})
+    owners = {type_.table for type_ in types if type_.custom_prefix == "custrecord"}
+    topic = " ".join(["custom fields", *prefixes, *records, str(len(owners))])
+    listed = shared(topic, lambda: (found := _fields_of(netsuite, types, prefixes)) and found.model_dump())
+    return None if listed is None else CustomFields.model_validate(listed)
+
+
+def _fields_of(netsuite: NetSuite, types: Sequence[RecordType], prefixes: Sequence[str]) -> CustomFields | None:
     if (own := _own_fields(netsuite, types)) is not None:
         return own
     # A role may list the fields and not the custom records.

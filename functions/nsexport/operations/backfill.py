@@ -5,6 +5,7 @@ from nsexport.model.errors import UsageError
 from nsexport.operations.start_run import ready_by_hand
 from nsexport.pipeline.requests import ask_for_backfill
 from nsexport.pipeline.runtime import Runtime
+from nsexport.sources.selectables import selectable_for
 
 
 def start_backfill(runtime: Runtime, name: str, first: str | None, last: str | None) -> None:
@@ -14,6 +15,10 @@ def start_backfill(runtime: Runtime, name: str, first: str | None, last: str | N
         raise UsageError(
             f'exports.{name}: --from and --to reload the rows of a "delta" of a record, a query or a saved search, '
             "in its table or its files. Any other export is reloaded by running it."
+        )
+    if export.record and selectable_for(export).tracking.is_whole:
+        raise UsageError(
+            f"exports.{name} follows no timestamp, so it has no periods. To read it again, run it with --reconcile."
         )
     if first is None:
         raise UsageError("--to needs --from, the first day of the period.")

@@ -13,6 +13,7 @@ from nsexport.sources.lines import follows_transactions
 from nsexport.sources.links import check_link
 from nsexport.sources.search.settings import check_search
 from nsexport.sources.selectables import selectable_for
+from nsexport.sources.tracking import Tracking
 from nsexport.usercode.functions import check_function, check_neighbours
 
 _TRIGGERS_SHOWN = 3
@@ -20,6 +21,7 @@ _TRIGGERS_SHOWN = 3
 
 class CheckedExport(BaseModel):
     name: str
+    sync: str | None
     source: str
     mode: str
     schedule: str | None
@@ -63,15 +65,24 @@ def check_feed(config: Config, feed: Feed) -> list[str]:
             f"{table_of(feed)}.rename: {min(unknown)!r} is not one of the export's columns. "
             'Write each as old = "new", or add it to `columns`.'
         )
+    return _warnings(feed, subject.tracking)
+
+
+def _warnings(feed: Export, tracking: Tracking) -> list[str]:
     if feed.mode == "delta" and feed.record in LINE_TABLES and not follows_transactions(feed):
         return [
             f"{table_of(feed)}: with a `date_field` or `key` of your own, lines do not follow their transactions, and "
-            "removed ones stay in the current state. Remove both to follow them."
+            "removed ones stay until they are reconciled. Remove both to follow them."
         ]
-    if lost := subject.tracking.lost_to_key:
+    if tracking.is_whole and not feed.sync:
+        return [
+            f"{table_of(feed)}: nsexport knows no key and timestamp of {feed.record!r}, so each poll compares all "
+            "of it. Check the spelling of `record`. If the table has both, name them in `key` and `date_field`."
+        ]
+    if lost := tracking.lost_to_key:
         return [
             f"{table_of(feed)}.key: with a key of your own, {' and '.join(lost)} are not followed, "
-            "and stay in the current state until a full load. Remove `key` to follow them."
+            "and stay in the current state until they are reconciled. Remove `key` to follow them."
         ]
     return []
 
@@ -88,6 +99,7 @@ def check_config(config: Config, now: datetime) -> CheckReport:
     exports = [
         CheckedExport(
             name=export.name,
+            sync=export.sync,
             source=export.record or export.saved_search or export.loader or export.source,
             mode=export.mode,
             schedule=export.schedule,

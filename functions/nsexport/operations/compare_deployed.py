@@ -1,5 +1,7 @@
 """The Lambdas work from the file that was deployed. A run begun from another would fail, or replace a good one."""
 
+from collections.abc import Iterable
+
 from nsexport.config import Config
 from nsexport.config.feeds import feeds_of, table_of
 from nsexport.model.errors import UsageError
@@ -7,7 +9,7 @@ from nsexport.operations.deployed import Deployed, all_settings_of, last_deploye
 from nsexport.pipeline.runtime import Runtime
 
 
-def check_deployed(runtime: Runtime, stack_settings: str, name: str) -> None:
+def check_deployed(runtime: Runtime, stack_settings: str, names: Iterable[str]) -> None:
     """The stack's hash tells whether all exports agree. Which of them do, only a sweep of that deploy can tell."""
     config = runtime.config
     if all_settings_of(config) == stack_settings:
@@ -15,8 +17,9 @@ def check_deployed(runtime: Runtime, stack_settings: str, name: str) -> None:
     deployed = last_deployed(runtime)
     if deployed.all_settings != stack_settings:
         raise UsageError(f"This file is not the one that was just deployed. {_remedy(config)}")
-    if found := _difference(config, deployed, name):
-        raise UsageError(found)
+    for name in names:
+        if found := _difference(config, deployed, name):
+            raise UsageError(found)
 
 
 def _difference(config: Config, deployed: Deployed, name: str) -> str | None:

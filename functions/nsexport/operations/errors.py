@@ -40,7 +40,10 @@ class ErrorsReport(BaseModel):
 
 
 def errors(runtime: Runtime, name: str | None, dead_letters: int) -> ErrorsReport:
-    names = [feed_named(runtime.config, name).name] if name else list(feeds_of(runtime.config))
+    sync = runtime.config.syncs.get(name or "")
+    names = list(
+        sync.exports if sync else [feed_named(runtime.config, name).name] if name else feeds_of(runtime.config)
+    )
     causes: dict[tuple[str, str, str], Cause] = {}
     for feed in names:
         for problem in _all_of(runtime, feed):
@@ -68,6 +71,8 @@ def _all_of(runtime: Runtime, name: str) -> Iterator[ProblemReport]:
         # These are the runs since the last that succeeded, or was dismissed.
         for run in failed_in_a_row(runtime, name):
             yield _without_record(run.id, run.id, run.finished_at or run.started_at, "run", run.error or "")
+    elif state.run and state.reconcile_error:
+        yield _without_record("reconcile", "", state.run.started_at, "run", state.reconcile_error)
     if verdict.at and verdict.is_bad(runtime.clock.now()):
         cause = (
             verdict.error

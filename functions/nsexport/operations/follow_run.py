@@ -19,33 +19,42 @@ class RunProgress:
     activity: str
 
 
-def follow_run(
-    runtime: Runtime, run: Run, upkeep: Callable[[], None], poll_seconds: float, *, patient: bool
-) -> Iterator[RunProgress]:
-    """Yields until the run has ended, and last of all the ended run. Only a patient caller waits out throttling."""
-    began = upkept_at = runtime.clock.now()
-    while True:
+@dataclass
+class Follower:
+    runtime: Runtime
+    upkeep: Callable[[], None]
+    poll_seconds: float
+    # Only a patient caller waits out throttling.
+    is_patient: bool
+
+    def __post_init__(self) -> None:
+        self._began = self._upkept_at = self.runtime.clock.now()
+
+    def follow(self, run: Run) -> Iterator[RunProgress]:
+        """Yields until the run has ended, and last of all the ended run."""
+        while (progress := self.progress_of(run)).run.is_active:
+            yield progress
+            self.pause()
+        yield progress
+
+    def progress_of(self, run: Run) -> RunProgress:
+        runtime = self.runtime
         run = find_run(runtime, run.export, run.id)
         open_jobs = [runtime.job(run, job_id) for job_id in run.round.open_jobs] if run.is_active else []
-        yield RunProgress(run, run.round.rows_read + sum(job.rows_read for job in open_jobs), _activity(open_jobs))
-        if not run.is_active:
-            return
-        now = runtime.clock.now()
-        for job in open_jobs:
-            if (
-                not patient
-                and job.id == PLAN_JOB
-                and job.throttled_since
-                and now - max(began, job.throttled_since) > _PATIENCE_AT_THE_DOOR
-            ):
-                raise NsexportError(
-                    f"exports.{run.export}: NetSuite is turning the requests away, as other integrations hold all of "
-                    f"the account's concurrency. Run {run.id} has not failed: run the command again to carry it on."
-                )
-        if now - upkept_at >= _UPKEEP_EVERY:
-            upkeep()
-            upkept_at = now
-        runtime.clock.sleep(poll_seconds)
+        throttled_since = next((job.throttled_since for job in open_jobs if job.id == PLAN_JOB), None)
+        waited = runtime.clock.now() - max(self._began, throttled_since) if throttled_since else timedelta(0)
+        if waited > _PATIENCE_AT_THE_DOOR and not self.is_patient:
+            raise NsexportError(
+                f"exports.{run.export}: NetSuite is turning the requests away, as other integrations hold all of "
+                f"the account's concurrency. Run {run.id} has not failed: run the command again to carry it on."
+            )
+        return RunProgress(run, run.round.rows_read + sum(job.rows_read for job in open_jobs), _activity(open_jobs))
+
+    def pause(self) -> None:
+        if (now := self.runtime.clock.now()) - self._upkept_at >= _UPKEEP_EVERY:
+            self.upkeep()
+            self._upkept_at = now
+        self.runtime.clock.sleep(self.poll_seconds)
 
 
 def _activity(open_jobs: list[Job]) -> str:

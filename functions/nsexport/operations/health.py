@@ -5,6 +5,8 @@ from nsexport.jobs.state import ExportState
 from nsexport.operations.deployed import credentials_missing_at, last_deployed
 from nsexport.operations.hearing import hearing
 from nsexport.operations.overdue import overdue_since
+from nsexport.operations.sync_events import states_of
+from nsexport.operations.sync_status import sync_error
 from nsexport.operations.verdicts import verdict_on
 from nsexport.pipeline.problems import newest_problems
 from nsexport.pipeline.runtime import Runtime
@@ -27,8 +29,10 @@ def health(runtime: Runtime) -> Health:
     exports, missing_at, now = last_deployed(runtime).exports, credentials_missing_at(runtime), runtime.clock.now()
     stored = {state.name: state for state in runtime.exports.scan()}
     states = [stored.get(name) or ExportState(name=name) for name in exports]
+    failed = [state for state in states if state.is_failing or any(newest_problems(runtime, state.name))]
+    syncs = [sync for sync in runtime.config.syncs.values() if sync_error(runtime, sync, states_of(sync, stored))]
     return Health(
-        failed=[state for state in states if state.failing or any(newest_problems(runtime, state.name))],
+        failed=[*failed, *(ExportState(name=sync.name) for sync in syncs)],
         overdue=[state for state in states if overdue_since(exports[state.name], state, missing_at, now)],
         silent=[
             name

@@ -31,6 +31,9 @@ class Visitor:
     def may_continue(self) -> bool:
         return True
 
+    def shared(self, topic: str, ask: Callable[[], Any]) -> Any:
+        return ask()
+
     def recall(self, topic: str) -> Any:
         return self._findings.get(topic)
 

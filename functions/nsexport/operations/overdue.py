@@ -15,7 +15,7 @@ def overdue_since(
     """Returns the time by which a run should have succeeded, if that is past."""
     owed = _first_unserved_trigger(export, state, credentials_missing_at)
     allowed = _GRACE
-    if (run := state.run) and run.is_active and not state.failing:
+    if (run := state.run) and run.is_active and not (state.failing or run.is_background):
         owed.append(run.started_at)
         # One that has no plan yet may never have reached a worker.
         if run.status == "running":

@@ -1,5 +1,6 @@
 """The documents that `--json` prints. Their fields are part of the public surface."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
@@ -27,7 +28,7 @@ class RunReport(BaseModel):
     name: str
     run: str
     status: str
-    # This is "backfill", "repair", or None.
+    # This is "backfill", "repair", "reconcile" or None.
     purpose: str | None
     rows: int
     rejected: int
@@ -39,6 +40,28 @@ class RunReport(BaseModel):
     watermark: datetime | None
     source_empty: bool
     error: str | None
+
+
+class FollowedRunReport(RunReport):
+    # These reconciling runs followed it.
+    reconciling: list[RunReport]
+
+
+class SyncRunReport(BaseModel):
+    name: str
+    status: str
+    rows: int
+    watermark: datetime | None
+    exports: list[FollowedRunReport]
+    absent: list[str]
+    error: str | None
+
+
+class PassReport(BaseModel):
+    ended_at: datetime
+    compared: int
+    published: int
+    removed: int
 
 
 class BackfillReport(RunReport):
@@ -82,10 +105,11 @@ class ProblemReport(BaseModel):
 
 class ExportReport(BaseModel):
     name: str
+    sync: str | None
     mode: str
     schedule: str | None
-    # This is the worst that applies: "failed", "overdue", "silent", "differs", "problems", "running", "never run" or
-    # "ok".
+    # This is the worst that applies: "failed", "overdue", "silent", "differs", "problems", "absent", "running",
+    # "never run" or "ok".
     health: str
     watermark: datetime | None
     lag_seconds: int | None
@@ -95,6 +119,9 @@ class ExportReport(BaseModel):
     overdue_since: datetime | None
     verified: VerdictReport | None
     backfill: Period | None
+    # This is the last whole pass, and that is why the latest reconciling run failed.
+    reconciled: PassReport | None
+    reconcile_error: str | None
     problems: list[ProblemReport]
 
 
@@ -117,9 +144,30 @@ class ListenerDetail(ExportDetail, ListenerReport):
     pass
 
 
+class SyncReport(BaseModel):
+    name: str
+    schedule: str | None
+    # This is the worst of its exports', of which "absent" counts as "ok".
+    health: str
+    watermark: datetime | None
+    lag_seconds: int | None
+    next_run: datetime | None
+    open_problems: int
+    tables: int
+    absent: list[str]
+    error: str | None
+
+
+class SyncDetail(SyncReport):
+    exports: list[ExportReport]
+    blocked: str | None
+
+
 class StatusReport(BaseModel):
     account: str
     blocked: str | None
+    syncs: list[SyncReport]
+    # These include the exports of each sync.
     exports: list[ExportReport]
     listeners: list[ListenerReport]
     warnings: list[str]
@@ -129,7 +177,7 @@ def report_run(run: Run) -> RunReport:
     return RunReport(
         name=run.export,
         run=run.id,
-        status=run.status,
+        status="absent" if run.is_absent and run.status == "succeeded" else run.status,
         purpose=run.purpose,
         rows=run.rows_published,
         rejected=run.rejected,
@@ -142,6 +190,12 @@ def report_run(run: Run) -> RunReport:
         source_empty=run.source_empty,
         error=run.error,
     )
+
+
+def report_runs(runs: Sequence[Run]) -> FollowedRunReport:
+    """Describes the last of one export's runs that was asked for, with the shares that followed it."""
+    last = max((at for at, run in enumerate(runs) if not run.is_share), default=0)
+    return FollowedRunReport(**dict(report_run(runs[last])), reconciling=list(map(report_run, runs[last + 1 :])))
 
 
 def report_job(job: Job) -> JobReport:

@@ -57,7 +57,7 @@ def retry_problems(runtime: Runtime, feed: Feed, problems: Sequence[Problem]) ->
             retrial.left[problem.id] = "Its run published another row of that key. Correct the source, and resolve it."
         elif feed.loader and problem.kind == "row" and data:
             to_replay.append((problem, data))
-        elif not _read_again(feed, problem, retrial.repair):
+        elif _lacks_key(runtime, feed) or not _read_again(feed, problem, retrial.repair):
             retrial.left[problem.id] = _NO_WAY
     if isinstance(feed, Export) and to_replay:
         _replay(runtime, feed, to_replay, retrial)
@@ -68,7 +68,11 @@ def _is_read_by_every_run(runtime: Runtime, export: Export) -> bool:
     """Tells whether a plain run is the way to read a row again, as where no key can ask for it."""
     if export.mode != "all" or not (export.record or export.query):
         return export.mode != "delta"
-    cache = runtime.state_of(export.name).bookmark.schema_cache
+    return _lacks_key(runtime, export)
+
+
+def _lacks_key(runtime: Runtime, export: Export) -> bool:
+    cache = runtime.state_of(export.name).bookmark.schema_cache if export.record or export.query else None
     return cache is not None and documents.load(runtime.blobs, cache, SchemaCache).notes.get("key") == []
 
 

@@ -1,17 +1,18 @@
 import logging
 from collections.abc import Callable
+from dataclasses import replace
 from datetime import datetime
 
 from nsexport.config import Export
 from nsexport.jobs import runs
 from nsexport.jobs.logins import LoginsPausedError, check_login, pause_in_force
-from nsexport.jobs.state import Run
+from nsexport.jobs.state import Batch, Run
 from nsexport.model.errors import NoCredentialsError, SecretDeniedError, UsageError
 from nsexport.operations.check_config import check_feed
 from nsexport.operations.deployed import note_credentials_missing
 from nsexport.pipeline.account import check_account
 from nsexport.pipeline.protocols import kind_of
-from nsexport.pipeline.requests import ask_for_full_load
+from nsexport.pipeline.requests import ask_for_full_load, ask_for_pass, start_reconciling
 from nsexport.pipeline.runtime import Runtime
 from nsexport.pipeline.work import spec_of
 from nsexport.sources.visibility_check import note_visibility
@@ -35,12 +36,29 @@ def start_full_load(
     if export.mode not in ("all", "delta") and (accept_lost_access or drop_rejected or not has_pending):
         option = "--accept-lost-access" if accept_lost_access else "--drop-rejected" if drop_rejected else "--full"
         raise UsageError(f'exports.{name}: the mode "{export.mode}" has no full load. Drop {option}.')
+    owe_full_load(runtime, name, accept_lost_access=accept_lost_access, drop_rejected=drop_rejected)
+    return start_by_hand(runtime, name)
+
+
+def owe_full_load(runtime: Runtime, name: str, *, accept_lost_access: bool, drop_rejected: bool = False) -> None:
     # The load is owed first, so that no poll can build on rows that the role no longer sees.
     ask_for_full_load(runtime, name, drop_rejected=drop_rejected)
     if accept_lost_access:
         note_visibility(runtime, name, {})
     runs.restart_if_needed(runtime, name)
-    return start_by_hand(runtime, name)
+
+
+def start_pass(runtime: Runtime, name: str, *, accept_removals: bool = False) -> Run:
+    """An unfinished run is carried on first, and the pass is then owed."""
+    export = ready_by_hand(runtime, name)
+    if export.mode != "delta" or not kind_of(export).traits.needs_index:
+        raise UsageError(
+            f'exports.{name}: only a "delta" of a record, a query or a saved search is reconciled. '
+            "To read any other export again, run it; a loader's delta with --full."
+        )
+    ask_for_pass(runtime, name, accept_removals=accept_removals)
+    runs.restart_if_needed(runtime, name)
+    return start_reconciling(runtime, export) or start_by_hand(runtime, name)
 
 
 def full_load_in_place_of(runtime: Runtime, ended: Run) -> Run | None:
@@ -66,13 +84,15 @@ def ready_by_hand(runtime: Runtime, name: str) -> Export:
     return _ready_export(runtime, name, _check_login_by_hand)
 
 
-def start_on_trigger(runtime: Runtime, name: str, due_at: datetime) -> None:
+def start_on_trigger(runtime: Runtime, name: str, due_at: datetime, batch: Batch | None = None) -> None:
     """A trigger that has to wait for a person is skipped: the next one covers the same changes."""
     if name not in runtime.config.exports:
         logger.warning("Skipped a trigger for an export that is no longer configured", extra={"export": name})
         return
     try:
-        run = runs.start(runtime, spec_of(_ready_export(runtime, name, check_login)), due_at=due_at)
+        run = runs.start(
+            runtime, replace(spec_of(_ready_export(runtime, name, check_login)), batch=batch), due_at=due_at
+        )
     except (NoCredentialsError, LoginsPausedError, runs.WaitingForRetryError) as error:
         if isinstance(error, NoCredentialsError):
             note_credentials_missing(runtime)

@@ -1,7 +1,7 @@
 from datetime import datetime, timedelta
 from itertools import islice
 
-from nsexport.config import Export, Feed, Listener
+from nsexport.config import Export, Feed, Listener, Sync
 from nsexport.config.feeds import feed_named, feeds_of, mode_of
 from nsexport.config.schedule import next_triggers
 from nsexport.jobs.job import plan_job
@@ -19,14 +19,17 @@ from nsexport.operations.reports import (
     ExportReport,
     ListenerDetail,
     ListenerReport,
+    PassReport,
     RunDetail,
     RunReport,
     StatusReport,
+    SyncDetail,
     VerdictReport,
     report_job,
     report_problem,
     report_run,
 )
+from nsexport.operations.sync_status import report_sync
 from nsexport.operations.verdicts import verdict_on
 from nsexport.pipeline.problems import newest_problems
 from nsexport.pipeline.runtime import Runtime
@@ -39,17 +42,32 @@ _SWEEP_IS_LATE_AFTER = timedelta(minutes=5)
 
 def overall_status(runtime: Runtime, *, unattended: bool = False) -> StatusReport:
     deployed = last_deployed(runtime)
-    exports = [_report_export(runtime, deployed, export) for export in runtime.config.exports.values()]
+    exports = _report_exports(runtime, deployed, list(runtime.config.exports))
     # A listener needs no credentials, and a loader may not.
     feeds = feeds_of(runtime.config).values()
     logs_in = not feeds or any(isinstance(feed, Export) and not feed.loader for feed in feeds)
     return StatusReport(
         account=runtime.config.netsuite.account,
         blocked=_why_blocked(runtime, unattended) if logs_in else None,
+        syncs=[
+            report_sync(runtime, sync, [report for report in exports if report.sync == sync.name])
+            for sync in runtime.config.syncs.values()
+        ],
         exports=exports,
         listeners=[_report_listener(runtime, deployed, listener) for listener in runtime.config.listeners.values()],
         warnings=(_warnings(runtime, deployed) if unattended else []) + stranded_inboxes(runtime),
     )
+
+
+def sync_status(runtime: Runtime, sync: Sync, *, unattended: bool = False) -> SyncDetail:
+    reports = _report_exports(runtime, last_deployed(runtime), list(sync.exports))
+    return SyncDetail(
+        **dict(report_sync(runtime, sync, reports)), exports=reports, blocked=_why_blocked(runtime, unattended)
+    )
+
+
+def _report_exports(runtime: Runtime, deployed: Deployed, names: list[str]) -> list[ExportReport]:
+    return list(runtime.read_each(names, lambda name: _report_export(runtime, deployed, runtime.config.exports[name])))
 
 
 def export_status(runtime: Runtime, name: str, *, unattended: bool = False) -> ExportDetail:
@@ -100,15 +118,17 @@ def _report_export(runtime: Runtime, deployed: Deployed, export: Feed) -> Export
     verdict, problems = verdict_on(runtime, export.name), newest_problems(runtime, export.name)
     listed = [report_problem(problem, runtime.blobs) for problem in islice(problems, _PROBLEMS_LISTED)]
     signs = {
-        "failed": state.failing,
+        "failed": state.is_failing,
         "overdue": overdue,
         "differs": verdict.is_bad(now),
         "problems": listed,
+        "absent": state.absent_at,
         "running": state.run and state.run.is_active,
         "never run": state.run is None,
     }
     return ExportReport(
         name=export.name,
+        sync=export.sync if isinstance(export, Export) else None,
         mode=mode_of(export),
         schedule=export.schedule if isinstance(export, Export) else None,
         health=next((health for health, applies in signs.items() if applies), "ok"),
@@ -120,6 +140,8 @@ def _report_export(runtime: Runtime, deployed: Deployed, export: Feed) -> Export
         overdue_since=overdue,
         verified=VerdictReport(**dict(verdict)) if verdict.at and verdict.at <= now else None,
         backfill=state.backfill,
+        reconciled=PassReport(**dict(ended)) if (ended := state.bookmark.reconciled) else None,
+        reconcile_error=state.reconcile_error,
         problems=listed,
     )
 

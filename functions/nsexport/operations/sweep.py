@@ -1,5 +1,6 @@
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from datetime import timedelta
 
 from nsexport.config.feeds import feeds_of
@@ -9,8 +10,9 @@ from nsexport.jobs.state import ExportState
 from nsexport.model.errors import NsexportError
 from nsexport.operations.deliver_saves import sweep_inbox
 from nsexport.operations.deployed import note_deployed
+from nsexport.operations.sync_events import announce_sync, states_of
 from nsexport.pipeline.protocols import destinations
-from nsexport.pipeline.requests import start_what_is_owed
+from nsexport.pipeline.requests import start_reconciling, start_what_is_owed
 from nsexport.pipeline.runtime import Runtime
 from nsexport.pipeline.tidy import tidy_if_due
 
@@ -26,17 +28,27 @@ def sweep(runtime: Runtime) -> None:
     note_deployed(runtime)
     unheard = runtime.config.listeners.keys() - {state.name for state in states}
     for state in [*states, *(ExportState(name=name) for name in sorted(unheard))]:
-        try:
+        with _noting(failures, export=state.name, run=state.run.id if state.run else None):
             sweep_export(runtime, state)
-            is_idle = state.run is None or state.run.is_final
-            if is_idle and (state.poll_owed or state.backfill) and state.name in runtime.config.exports:
-                start_what_is_owed(runtime, runtime.config.export(state.name))
-        except Exception as error:
-            fields = {"export": state.name, "run": state.run and state.run.id, "cause": type(error).__name__}
-            logger.error("An export could not be swept", extra=fields)
-            failures.append(error)
+            if (state.run is None or state.run.is_final) and (export := runtime.config.exports.get(state.name)):
+                if state.poll_owed or state.backfill:
+                    start_what_is_owed(runtime, export)
+                elif state.reconcile_owed:
+                    start_reconciling(runtime, export)
+    for sync in runtime.config.syncs.values():
+        with _noting(failures, export=sync.name, run=None):
+            announce_sync(runtime, sync, states_of(sync, {state.name: state for state in states}))
     if failures:
         raise ExceptionGroup("Some exports could not be swept", failures)
+
+
+@contextmanager
+def _noting(failures: list[Exception], **fields: str | None) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        logger.error("An export could not be swept", extra={**fields, "cause": type(error).__name__})
+        failures.append(error)
 
 
 def sweep_export(runtime: Runtime, state: ExportState) -> None:

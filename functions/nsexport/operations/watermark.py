@@ -57,7 +57,8 @@ def _what_moves(export: Export, bookmark: Bookmark, instant: datetime) -> str:
     if old is None or not can_build_on(bookmark, export):
         return f"No full load will be made. All changes before {new} will be skipped, in {places}."
     if instant > old:
-        return f"The changes from {timestamp_text(old)} to {new} will be skipped, in {places}."
+        later = "" if export.reconcile == "off" or export.loader else " Reconciling will publish them, with no events."
+        return f"The changes from {timestamp_text(old)} to {new} will be skipped, in {places}.{later}"
     if follows_transactions(export):
         return f"The transactions that changed since {new} will be read again, and their lines sent if they differ."
     return f"The records that changed since {new} will be sent again, to {places}."
@@ -79,7 +80,7 @@ def move_watermark(runtime: Runtime, export: Export, seen: Bookmark, instant: da
                 f"exports.{export.name}: a run has moved the watermark meanwhile. Run the command again."
             )
         state.bookmark, state.full_load_owed, state.backfill = moved, False, None
-        state.may_drop_rejected = False
+        state.may_drop_rejected, state.reconcile_owed = False, None
 
     runtime.update_state(export.name, change)
 
@@ -88,7 +89,14 @@ def _moved(export: Export, bookmark: Bookmark, instant: datetime) -> Bookmark:
     if not can_build_on(bookmark, export):
         hashes = {"config_hash": config_hash(export), "source_hash": source_hash(export)}
         bookmark = Bookmark.model_validate(hashes | {"whole_in": identities(export), "states": bookmark.states})
+    is_skip = bookmark.watermark is None or instant > bookmark.watermark
+    skipped_to = timestamp_text(instant) if is_skip else bookmark.skipped_to
     # The next window starts at this very second, and publishes every version that it meets.
     return bookmark.model_copy(
-        update={"watermark": instant, "next_from": timestamp_text(instant), "is_set_by_hand": True}
+        update={
+            "watermark": instant,
+            "next_from": timestamp_text(instant),
+            "is_set_by_hand": True,
+            "skipped_to": skipped_to,
+        }
     )

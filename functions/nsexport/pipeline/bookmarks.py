@@ -8,6 +8,7 @@ from nsexport.jobs.runner import Delivered
 from nsexport.jobs.state import ExportState, Run
 from nsexport.migrations.bookmarks import estimated_bookmark
 from nsexport.model.bookmark import Bookmark
+from nsexport.model.errors import SourceEmptyError
 from nsexport.pipeline.protocols import destination_type
 from nsexport.pipeline.runtime import Runtime
 
@@ -24,6 +25,15 @@ def can_build_on(bookmark: Bookmark, export: Export) -> bool:
 
 def had_rows(bookmark: Bookmark, export: Export) -> bool:
     return bookmark.had_rows and bookmark.origin_hash in (None, origin_hash(export))
+
+
+def check_shows_rows(bookmark: Bookmark, export: Export, shows_rows: bool) -> None:
+    if not shows_rows and had_rows(bookmark, export) and not export.allow_empty:
+        raise SourceEmptyError(
+            "The source had rows, and NetSuite now shows none. That is how it answers a role that has lost a "
+            "permission, so nothing was published and the watermark stays. Restore the role's View permission "
+            "and subsidiaries or, if the source really is empty, set `allow_empty = true`."
+        )
 
 
 def take_back(runtime: Runtime, state: ExportState, run: Run, delivered: Delivered) -> None:

@@ -1,7 +1,7 @@
 """One job's use of the key index. Windows overlap, so a delta meets rows again, and publishes each version once."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Sequence
 
 from nsexport.keyindex.classify import change_of, classify, held, state_in
 from nsexport.keyindex.entries import Entry, KeyState, index_key
@@ -9,13 +9,15 @@ from nsexport.keyindex.lookup import KeyIndex
 from nsexport.keyindex.shards import Directory
 from nsexport.model import documents
 from nsexport.model.records import Record
-from nsexport.model.request import Backfill, Full, Incremental, Refetch
+from nsexport.model.request import Backfill, Full, Incremental, Reconcile, Refetch
+from nsexport.model.rows import timestamp_text
+from nsexport.model.source import Reading
 from nsexport.pipeline.plans import Plan
 from nsexport.pipeline.runtime import Step
 
 
 def directory_of(step: Step, key: str | None) -> Directory:
-    return documents.load(step.runtime.blobs, key, Directory) if key else Directory()
+    return documents.load(step.runtime.blobs, key, Directory) if key else Directory(current=0)
 
 
 class Deduplicator:
@@ -76,12 +78,36 @@ class Deduplicator:
             if key not in met and before.state is not KeyState.DELETED:
                 # A backfill sends no events, so it leaves the next poll to announce the removal.
                 is_owed = before.state is KeyState.CURRENT and isinstance(self._request, Backfill)
+                self._before[index_key(key, parent)] = before
                 self._outcomes[index_key(key, parent)] = Entry(KeyState.CURRENT if is_owed else KeyState.DELETED)
         current = [key for key, before in children.items() if before.state is KeyState.CURRENT]
         return (key for key in dict.fromkeys([*current, *self._owed_deletions.get(str(parent), ())]) if key not in met)
 
-    def take_entries(self) -> dict[str, str]:
+    def unread(self, read: Collection[str], after: int | None, through: int | None, reading: Reading) -> Iterator[str]:
+        """Gives each current key in the range that was not `read`. Of child rows it gives each parent once."""
+        assert self._index is not None, "only a delta with an index is compared"
+        # A backfill may have published rows from before the window, which a comparison does not read.
+        start = reading.window.start if isinstance(self._request, Reconcile) else None
+        since, given = timestamp_text(start) if start else "", set[str]()
+
+        def own(key: str) -> str:
+            return key.partition("/")[0] if reading.parent else key
+
+        is_composite = len(reading.key) > 1 and not reading.parent
+        for key, entry in self._index.between(
+            after, through, lambda key: own(key) not in read, is_composite=is_composite
+        ):
+            if entry.state is KeyState.CURRENT and entry.timestamp >= since and own(key) not in given:
+                given.add(own(key))
+                yield own(key)
+
+    def take_entries(self, counts: Counter[str]) -> dict[str, str]:
+        """It adds to `counts` how many keys enter and leave the current state."""
         before = self._before if not isinstance(self._request, Full) else {}
         entries = {key: entry.encode() for key, entry in self._outcomes.items() if entry != before.get(key)}
+        for key, entry in self._outcomes.items():
+            was_current = key in before and before[key].state is KeyState.CURRENT
+            if was_current != (entry.state is KeyState.CURRENT):
+                counts["keys_removed" if was_current else "keys_added"] += 1
         self._before, self._outcomes = {}, {}
         return entries

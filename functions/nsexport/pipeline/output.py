@@ -58,13 +58,24 @@ class SliceOutput:
         self._write(selected if self._shaper.leaves_alone(selected) else self._shape(selected))
 
     def close_parents(self, parents: Sequence[int]) -> None:
-        noticed_at = timestamp_text(self._plan.reading.window.end or self._plan.watermark or self._step.started_at)
+        noticed_at = self._noticed_at
         gone = [self._deletion(key, one, noticed_at) for one in parents for key in self._versions.close_parent(one)]
         for record in gone:
             record.change = "deleted"
         self._writer.provisional.keys += map(str, parents)
         self._writer.provisional.counts.update(read=len(gone), parents=len(parents))
         self._write(gone)
+
+    def unread(self, after: int | None, through: int | None) -> Iterator[Record]:
+        reading, columns = self._plan.reading, list(self._schema.read.values())
+        names, columns = (["id"], [Column(name="id", type="integer")]) if reading.parent else (reading.key, columns)
+        keys = self._versions.unread(set(self.keys_read()), after, through, reading)
+        return (deletion_of(key, names, columns, self._noticed_at) for key in keys)
+
+    @property
+    def _noticed_at(self) -> str:
+        plan = self._plan
+        return timestamp_text(plan.reading.window.end or plan.as_of or plan.watermark or self._step.started_at)
 
     def would_publish(self, records: Sequence[Record]) -> bool:
         return self._versions.would_publish(records)
@@ -118,7 +129,7 @@ class SliceOutput:
         for writer in self._writer.parts.values() if records else ():
             writer.add(records)
         notes.counts["rows"] += len(records)
-        notes.entries |= self._versions.take_entries()
+        notes.entries |= self._versions.take_entries(notes.counts)
 
     def reject(self, rejection: Rejection) -> None:
         self._writer.provisional.counts.update(read=1, surplus=-1)

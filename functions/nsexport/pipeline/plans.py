@@ -23,6 +23,8 @@ class Plan(Stored):
     partitions: str
     index: str | None = None
     watermark: datetime | None = None
+    # The source's clock showed this as the run was planned. A backfill and a repair have none.
+    as_of: datetime | None = None
     next_from: str | None = None
     revision: str | None = None
     # The run goes to each of these destinations, in order.

@@ -1,4 +1,4 @@
-"""Backfills and repairs. Each is a run that leaves the watermark, and a poll that came meanwhile goes next."""
+"""Backfills, repairs and reconciling. Each is a run that leaves the watermark, and an owed poll goes next."""
 
 from datetime import datetime
 
@@ -9,6 +9,7 @@ from nsexport.jobs.state import ExportState, Period, Run
 from nsexport.model import documents
 from nsexport.model.errors import NsexportError, UsageError
 from nsexport.model.ports import work_prefix
+from nsexport.model.reconciling import Comparison
 from nsexport.model.request import Repair
 from nsexport.model.rows import timestamp_text
 from nsexport.pipeline.runtime import Runtime
@@ -55,6 +56,26 @@ def start_what_is_owed(runtime: Runtime, export: Export) -> Run | None:
         return state.run
 
     if (run := runtime.update_state(export.name, change)) and run.is_active:
+        rescue(runtime, run)
+    return run
+
+
+def ask_for_pass(runtime: Runtime, export: str, *, accept_removals: bool) -> None:
+    def change(state: ExportState) -> None:
+        state.reconcile_owed = Comparison(is_whole_pass=True, accepts_removals=accept_removals)
+
+    runtime.update_state(export, change)
+
+
+def start_reconciling(runtime: Runtime, export: Export) -> Run | None:
+    """Returns the reconciling run that is under way, if one is or was owed."""
+
+    def change(state: ExportState) -> Run | None:
+        if state.reconcile_owed and (state.run is None or state.run.is_final):
+            begin(runtime, state, spec_of(export), "reconcile")
+        return state.run if state.run and state.run.is_active and state.run.comparison else None
+
+    if run := runtime.update_state(export.name, change):
         rescue(runtime, run)
     return run
 

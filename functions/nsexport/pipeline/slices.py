@@ -52,6 +52,10 @@ class Slice(Part):
     # These count the records that the transform dropped, and how many more rows it made than it took.
     dropped: int = 0
     surplus: int = 0
+    # So many keys enter and leave the current state. A slice that was converted has no count.
+    keys_added: int = 0
+    keys_removed: int = 0
+    is_counted: bool = False
 
 
 class SliceList(Stored):
@@ -150,7 +154,8 @@ class SliceWriter:
             shards=write_shards(blobs, self.saved.entries, partial("{}-{}".format, stem)),
             rejections=self.rejections.store(blobs, stem),
             inserts=self.inserts.store(blobs, stem),
-            **{name: self.saved.counts[name] for name in ("rows", "dropped", "surplus")},
+            **{name: self.saved.counts[name] for name in ("rows", "dropped", "surplus", "keys_added", "keys_removed")},
+            is_counted=True,
         )
 
     def close(self) -> None:

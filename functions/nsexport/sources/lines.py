@@ -8,9 +8,9 @@ from functools import cached_property
 from typing import Any
 
 from nsexport.config import Export
-from nsexport.model.errors import UsageError
+from nsexport.model.errors import NsexportError, UsageError
 from nsexport.model.records import Record
-from nsexport.model.request import Refetch, Request, Window
+from nsexport.model.request import Reconcile, Refetch, Request, Window
 from nsexport.model.samples import Relay
 from nsexport.model.source import Host, Moment, Output, Reading, SchemaCache, SourcePlan, in_steps
 from nsexport.netsuite.catalog import LINE_TABLES, record_type
@@ -79,7 +79,13 @@ class LinesSource:
             return SourcePlan(self._reading(request, cache, now, is_needed=True), partitions)
         earlier = (cache.notes or {}).get("parents", {})
         of_parents = self.parents.plan(request, SchemaCache(notes=earlier.get("notes")), now)
-        reading = self._reading(request, cache, now, is_needed=bool(of_parents.partitions))
+        try:
+            is_compared = isinstance(request, Reconcile)
+            reading = self._reading(request, cache, now, is_needed=is_compared or bool(of_parents.partitions))
+        except NsexportError as error:
+            self.lines.check_is_there(error)
+            raise
+        reading.is_unfiltered = is_compared and self.export.where is None
         reading.notes["parents"] = of_parents.reading.model_dump(mode="json")
         # The lines are counted under the same subsidiaries and books as their transactions were.
         reading.notes["sight"] = of_parents.reading.notes["sight"]
@@ -144,6 +150,9 @@ class _Parents(Relay):
     def would_publish(self, records: Sequence[Record]) -> bool:
         """Of a deleted transaction only the id is needed, so the log need not be listed for more."""
         return False
+
+    def unread(self, after: int | None, through: int | None) -> Iterator[Record]:
+        return self._output.unread(after, through)
 
     def checkpoint(self, cursor: Any) -> None:
         self.cursor = cursor

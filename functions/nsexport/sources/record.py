@@ -16,6 +16,8 @@ from nsexport.sources.tracking import tracking_for
 
 # Every schema of the Record API has these, and no table has.
 _ONLY_IN_SCHEMAS = ("links", "refname")
+# A link or a line is made with the transaction that these name, so new rows lie together in their order.
+_LEADS = ("nextdoc", "transaction")
 
 
 class RecordSelectable:
@@ -27,15 +29,16 @@ class RecordSelectable:
         self.tracking = tracking = tracking_for(export, type_)
         timestamp = type_.created if tracking.new_by == "window" else type_.modified
         timestamps = (None if tracking.enters_late else export.date_field) or ((timestamp,) if timestamp else ())
-        may_have_id = "id" in type_.column_types or not type_.is_listed
-        key = export.key or type_.key or (("id",) if may_have_id else ())
-        if export.mode == "delta" and not key:
+        key = export.key or type_.likely_key
+        if tracking.is_whole:
+            timestamps = ()
+            if export.start_date:
+                raise UsageError(
+                    f"exports.{export.name}.start_date: nsexport cannot follow {record!r} by a timestamp, and reads it "
+                    "whole. Remove `start_date`, or name a `date_field` and a `key`."
+                )
+        elif export.mode == "delta" and not key:
             raise no_key_error(export)
-        if export.mode == "delta" and tracking.rows and not timestamps:
-            raise UsageError(
-                f"exports.{export.name}.date_field: nsexport does not know which column of {record!r} tells when a "
-                'row changed. Name it in `date_field`, or use mode = "all". Check the spelling of `record` too.'
-            )
         self.takes_every_column = export.columns is None
         self.is_all_named = not self.takes_every_column
         self.named = export.columns or ()
@@ -50,7 +53,8 @@ class RecordSelectable:
             scope=(f"{type_.table}.{type_.member[0]} = {sql.quoted(type_.member[1])}",) if type_.member else (),
             where=_where(export, type_.table),
             named_tables=_tables_in(export.where or ""),
-            motions=ids_of(type_),
+            motions=(ids := ids_of(type_)),
+            lead=min(ids, key=lambda name: (name not in _LEADS, name), default=None) if tracking.is_whole else None,
         )
 
     @property

@@ -22,6 +22,11 @@ class Tracking:
     deletions_of: RecordType | None = None
     # These changes would be followed but for the export's own `key`.
     lost_to_key: tuple[str, ...] = ()
+    # No timestamp tells what changed, so each poll compares the rows with those that were published.
+    is_whole: bool = False
+    # A comparison removes a row that has vanished, and may tell that its record is gone.
+    removes_vanished: bool = False
+    announces_gone: bool = False
 
     @property
     def must_know_all_keys(self) -> bool:
@@ -33,6 +38,15 @@ def tracking_for(export: Export, type_: RecordType | None) -> Tracking:
         return Tracking()
     native_key = (type_.key if type_ else None) or ("id",)
     has_own_key = export.key not in (None, native_key)
+    if type_ and _is_read_whole(export, type_):
+        on = export.on or ("created", "updated", "deleted")
+        return Tracking(
+            only_new="updated" not in on,
+            new_by="key" if "created" in on else None,
+            is_whole=True,
+            removes_vanished=on != ("created",),
+            announces_gone="deleted" in on,
+        )
     is_logged = type_ is not None and native_key == ("id",) and type_.column_types.get("id") != "text"
     logs_deletions = is_logged and not has_own_key
     if export.on is None:
@@ -63,5 +77,14 @@ def tracking_for(export: Export, type_: RecordType | None) -> Tracking:
         # Outside `where`, a key of the user's own may be null, or be shared with a row inside it.
         left_filter=can_leave and not has_own_key,
         deletions_of=type_ if deleted else None,
+        removes_vanished=(created or updated) and (updated or deleted),
+        announces_gone=deleted or (type_ is not None and export.on is None and not has_own_key),
         lost_to_key=tuple(what for what, applies in lost.items() if applies and has_own_key),
     )
+
+
+def _is_read_whole(export: Export, type_: RecordType) -> bool:
+    if export.date_field or export.on == ("deleted",):
+        return False
+    has_timestamp = type_.modified or (type_.created and export.on and "updated" not in export.on)
+    return not (has_timestamp and (export.key or type_.likely_key))

@@ -81,9 +81,9 @@ class LocalDeployment:
             tables=SqliteTables(folder / "tables" / "catalog.sqlite"),
         )
 
-    def check_can_run(self, export: str) -> None:
+    def check_can_run(self, *exports: str) -> None:
         """The workers read the same file as the caller, and the same variables."""
-        if found := self.runtime.config.exports.get(export):
+        for found in filter(None, map(self.runtime.config.exports.get, exports)):
             for name, secret_id in found.secrets.items():
                 _loader_secret_from_environment(name, secret_id)
 

@@ -44,10 +44,11 @@ class StackDeployment:
         self._queues = {"": backends.queue, "Deliver": backends.deliver_queue, "Merge": backends.merge_queue}
         self.runtime = backends.runtime(Onlooker())
 
-    def check_can_run(self, export: str) -> None:
-        feed_named(self.runtime.config, export)
+    def check_can_run(self, *exports: str) -> None:
+        for export in exports:
+            feed_named(self.runtime.config, export)
         self._stack.check_at_rest()
-        check_deployed(self.runtime, self._stack.output("NsexportSettings"), export)
+        check_deployed(self.runtime, self._stack.output("NsexportSettings"), exports)
 
     def sent_events(self, export: str) -> Iterator[Event]:
         raise UsageError(
@@ -76,7 +77,7 @@ class StackDeployment:
                     counts[letters] = letters.count()
         return counts
 
-    def working_on(self, export: str) -> AbstractContextManager[Callable[[], None]]:
+    def working_on(self, *exports: str) -> AbstractContextManager[Callable[[], None]]:
         return nullcontext(lambda: None)
 
     def store_credentials(self, text: str) -> None:

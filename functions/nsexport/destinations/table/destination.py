@@ -108,7 +108,8 @@ class Table(Destination):
             fields=fields_after(version, schema, pieces, replaces=replaces, knows_all=knows_all),
             pieces=pieces,
             replaces=replaces,
-            is_sorted=has_state and bool(manifest.key),
+            # A delta gives a `_key` even to rows that have no key.
+            is_sorted=has_state and (bool(manifest.key) or step.run.mode == "delta"),
             is_log=is_log(feed),
             identity=_identity(feed, staged.plan),
             keeps_deletions=schema.is_log,

@@ -8,7 +8,7 @@ from nsexport.jobs.attempt import LeaseLost
 from nsexport.jobs.pacing import paced
 from nsexport.jobs.state import ExportState
 from nsexport.keyindex.merging import Merge
-from nsexport.keyindex.shards import as_levels
+from nsexport.keyindex.shards import Directory, as_levels
 from nsexport.model import documents
 from nsexport.model.manifest import Manifest
 from nsexport.model.ports import INDEX_DIRECTORY
@@ -19,6 +19,7 @@ from nsexport.pipeline.deduplication import directory_of
 from nsexport.pipeline.manifests import check_publishable, manifest_of
 from nsexport.pipeline.plans import Commit, plan_of
 from nsexport.pipeline.protocols import destinations, schema_of
+from nsexport.pipeline.reconciling import check_removals, note_progress
 from nsexport.pipeline.repeats import leave_out_repeats
 from nsexport.pipeline.runtime import Step, feed_of
 from nsexport.pipeline.staged import Staged, gather
@@ -32,8 +33,10 @@ def commit(step: Step) -> None:
     leave_out_repeats(step, staged)
     manifest = manifest_of(step, staged)
     check_publishable(step, staged, manifest)
+    directory = directory_of(step, plan.index)
+    check_removals(step, staged, directory)
     prepared = {one.name: one.prepare(step, staged, manifest) for one in destinations(runtime, plan.settings)}
-    moves = _moves(step, feed, staged, manifest) if isinstance(feed, Export) else {}
+    moves = _moves(step, feed, staged, manifest, directory) if isinstance(feed, Export) else {}
     moves |= {"needs_full_load": True} if any(one.needs_full_load for one in prepared.values()) else {}
     result = Commit(manifest=manifest, prepared={name: one.content for name, one in prepared.items()})
     rounded = max(one.rounded for one in prepared.values())
@@ -52,13 +55,15 @@ def commit(step: Step) -> None:
         state.bookmark.states |= {name: one.state for name, one in prepared.items() if one.state is not None}
         state.full_load_owed &= not run.read_everything
         state.may_drop_rejected &= state.full_load_owed
+        if isinstance(feed, Export):
+            note_progress(state, feed, staged, directory.current, run.bookmark_before.watermark)
         if isinstance(plan.request, Backfill) and state.backfill and (end := plan.request.window.end):
             state.backfill = None if end >= state.backfill.end else state.backfill.model_copy(update={"done_to": end})
 
     runtime.update_state(feed.name, change)
 
 
-def _moves(step: Step, export: Export, staged: Staged, manifest: Manifest) -> dict[str, Any]:
+def _moves(step: Step, export: Export, staged: Staged, manifest: Manifest, directory: Directory) -> dict[str, Any]:
     plan, before = staged.plan, step.runtime.state_of(export.name).bookmark
     moves: dict[str, Any] = {}
     if isinstance(plan.request, Full | Incremental):
@@ -78,7 +83,7 @@ def _moves(step: Step, export: Export, staged: Staged, manifest: Manifest) -> di
     if manifest.rows or manifest.full_load:
         moves["has_published"] = manifest.rows > 0
     has_index = export.mode == "delta" and step.run.traits.needs_index
-    moves |= {"index": _add_to_index(step, staged) if has_index else None, "to_migrate": None}
+    moves |= {"index": _add_to_index(step, staged, directory) if has_index else None, "to_migrate": None}
     # A destination that misses a repair's rows is no longer whole either.
     moves["whole_in"] = identities(export)
     if not isinstance(plan.request, Full | Incremental):
@@ -93,10 +98,10 @@ def _moves(step: Step, export: Export, staged: Staged, manifest: Manifest) -> di
     }
 
 
-def _add_to_index(step: Step, staged: Staged) -> str:
-    """Returns the work file of the new directory. One that is unchanged keeps its file."""
+def _add_to_index(step: Step, staged: Staged, directory: Directory) -> str:
+    """Brings the directory up to date, and returns its work file. One that is unchanged keeps its file."""
     plan, request, blobs = staged.plan, staged.plan.request, step.runtime.blobs
-    directory, new = directory_of(step, plan.index), [shard for slice_ in staged.slices for shard in slice_.shards]
+    new = [shard for slice_ in staged.slices for shard in slice_.shards]
     if plan.index and not new and not isinstance(request, Full):
         return plan.index
     for shard in directory.shards if isinstance(request, Full) else ():
@@ -106,4 +111,9 @@ def _add_to_index(step: Step, staged: Staged) -> str:
     for _ in paced(step, "index", merge.steps(blobs, step.work_key, request.seen_from), merge.model_dump):
         pass
     directory.levels, directory.is_partial, directory.keys_from = merge.levels, request.is_partial, request.keys_from
+    before = 0 if isinstance(request, Full) else directory.current
+    is_counted = before is not None and all(slice_.is_counted for slice_ in staged.slices)
+    directory.current = (
+        (before or 0) + staged.total("keys_added") - staged.total("keys_removed") if is_counted else None
+    )
     return documents.save(blobs, step.work_key(INDEX_DIRECTORY), directory)

@@ -3,13 +3,14 @@
 import logging
 from datetime import datetime, timedelta
 
+from pydantic import TypeAdapter
+
 from nsexport.config import Export
 from nsexport.config.hashes import config_hash
-from nsexport.model.errors import SourceEmptyError
 from nsexport.model.request import Full, Incremental
 from nsexport.model.rows import timestamp_text
 from nsexport.model.source import FullLoadNeeded, Moment, Source
-from nsexport.pipeline.bookmarks import can_build_on, had_rows
+from nsexport.pipeline.bookmarks import can_build_on, check_shows_rows
 from nsexport.pipeline.plans import Plan, plan_from
 from nsexport.pipeline.protocols import destinations, open_source
 from nsexport.pipeline.runtime import Step
@@ -18,21 +19,29 @@ from nsexport.pipeline.windows import change_window_of_full_load, first_events_f
 
 logger = logging.getLogger(__name__)
 
+_MOMENT = TypeAdapter(Moment)
 
-def plan_export(step: Step, export: Export) -> Plan:
+
+def plan_export(step: Step, export: Export, need: FullLoadNeeded | None = None) -> Plan:
     start, source = starting_point(step, export), open_source(step.runtime, export, step)
-    moment, bookmark = step.moment or source.moment(), start.bookmark
+    moment, bookmark = moment_of(step, source), start.bookmark
     # Without an index, an overlap would publish its rows twice.
     export = export if step.run.traits.needs_index else export.model_copy(update={"overlap": timedelta(0)})
     is_unbroken = can_build_on(bookmark, export) and bookmark.revision in (None, moment.revision)
-    if export.mode == "delta" and is_unbroken and bookmark.watermark and not start.state.full_load_owed:
+    if export.mode == "delta" and is_unbroken and bookmark.watermark and not (need or start.state.full_load_owed):
         try:
             return _poll(step, export, source, moment, start, bookmark.watermark)
-        except FullLoadNeeded as need:
-            logger.warning(
-                "This run is a full load", extra={"export": export.name, "run": step.run.id, "cause": str(need)}
-            )
+        except FullLoadNeeded as raised:
+            need = raised
+    if need:
+        logger.warning("This run is a full load", extra={"export": export.name, "run": step.run.id, "cause": str(need)})
     return _full_load(step, export, source, moment, start)
+
+
+def moment_of(step: Step, source: Source) -> Moment:
+    """The runs of a batch read one clock, and so end at one instant."""
+    found = step.shared("clock", lambda: _MOMENT.dump_python(step.moment or source.moment(), mode="json"))
+    return _MOMENT.validate_python(found)
 
 
 def _poll(step: Step, export: Export, source: Source, moment: Moment, start: Start, watermark: datetime) -> Plan:
@@ -68,12 +77,8 @@ def _full_load(step: Step, export: Export, source: Source, moment: Moment, start
 def _with_bookmark(
     made: Plan, export: Export, moment: Moment, start: Start, builds_on: datetime | None, earliest: datetime | None
 ) -> Plan:
-    if not made.shows_rows and had_rows(start.bookmark, export) and not export.allow_empty:
-        raise SourceEmptyError(
-            "The source had rows, and NetSuite now shows none. That is how it answers a role that has lost a "
-            "permission, so nothing was published and the watermark stays. Restore the role's View permission "
-            "and subsidiaries or, if the source really is empty, set `allow_empty = true`."
-        )
+    check_shows_rows(start.bookmark, export, made.shows_rows)
+    made.as_of = moment.now
     # If the role is merely blind, moving on would skip whatever it cannot see.
     made.watermark = max(moment.now, builds_on or moment.now) if made.shows_rows else builds_on
     if export.mode == "delta" and made.watermark:

@@ -42,7 +42,8 @@ class Expressions:
             case exp.Add() | exp.Sub() | exp.Mul() | exp.Div():
                 return functions.calculate(_OPERATIONS[type(node)], self.value(node.this), self.value(node.expression))
             case exp.DPipe():
-                return functions.concatenate(self.value(node.this), self.value(node.expression))
+                # SQLite parses only a few levels of nesting, where Oracle takes a chain of any length.
+                return functions.concatenate(*map(self.value, node.flatten()))
             case exp.Case():
                 return self._case(node)
             case exp.Anonymous():

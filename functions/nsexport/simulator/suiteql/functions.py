@@ -65,8 +65,9 @@ def calculate(operation: str, first: Term, *others: Term) -> Term:
     return Term(f"decimal_{operation}({operands})", Kind.DECIMAL, factors=operands if operation == "MULTIPLY" else None)
 
 
-def concatenate(left: Term, right: Term) -> Term:
-    return Term(f"NULLIF(IFNULL({as_text(left).sql}, '') || IFNULL({as_text(right).sql}, ''), '')", Kind.TEXT)
+def concatenate(*parts: Term) -> Term:
+    joined = " || ".join(f"IFNULL({as_text(part).sql}, '')" for part in parts)
+    return Term(f"NULLIF({joined}, '')", Kind.TEXT)
 
 
 def _calculate_date(operation: str, moment: Term, *others: Term) -> Term:

@@ -1,6 +1,6 @@
 """The `saved_search` source."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -13,7 +13,7 @@ from nsexport.config import Export
 from nsexport.model.columns import Column
 from nsexport.model.errors import NsexportError
 from nsexport.model.records import Record
-from nsexport.model.request import Refetch, Request, Window
+from nsexport.model.request import Incremental, Reconcile, Refetch, Request, Window
 from nsexport.model.rows import timestamp_text
 from nsexport.model.source import FullLoadNeeded, Moment, Output, Reading, SchemaCache, SourcePlan
 from nsexport.model.stored import Part
@@ -34,6 +34,7 @@ from nsexport.sources.search.columns import OF_EVERY_ROW, SearchColumns
 from nsexport.sources.search.reader import SearchReader
 from nsexport.sources.search.records import Records
 from nsexport.sources.tracking import tracking_for
+from nsexport.sources.vanished import is_range_read, remove_vanished
 from nsexport.sources.visibility_check import check_can_poll
 
 _PARTITIONS_PER_SLOT = 4
@@ -64,6 +65,8 @@ class SearchSource:
         window, change_window = request.window, request.change_window
         export, description = self.export, self._description
         self._check_summary()
+        if isinstance(request, Reconcile) and request.of_pass.partitions:
+            return SourcePlan(self._as_last_polled(window, cache), [])
         columns = SearchColumns(export, [], cache.columns)
         first = replace(self._request(description, window, columns), sample=True)
         sample = self.searches.page(first)
@@ -78,7 +81,7 @@ class SearchSource:
             columns.keep_earlier()
         self._check_sample(sample, first)
         published = {column.origin: column.type for column in cache.columns}
-        for origin, column in columns.by_origin.items() if change_window and not window.full else ():
+        for origin, column in columns.by_origin.items() if isinstance(request, Incremental | Reconcile) else ():
             if published.get(origin, column.type) != column.type:
                 raise FullLoadNeeded(f"The column {column.name!r} is now {column.type}.")
 
@@ -104,13 +107,23 @@ class SearchSource:
             ranges = [{"after": id_ - 1, "through": id_} for id_ in map(int, request.repair.fetch)]
             return SourcePlan(reading, ranges, None, sample.total > 0)
         partitions = self._partitions(first, sample.total)
+        if isinstance(request, Reconcile):
+            # The key index can tell which keys lie in a range of ids only if the id is the key.
+            partitions = partitions if partitions and not export.key else [{"after": None, "through": None}]
+            partitions = [{**one, "is_compared": True} for one in partitions]
         return SourcePlan(reading, partitions, expected, self._shows_rows(first, sample))
+
+    def _as_last_polled(self, window: Window, cache: SchemaCache) -> Reading:
+        known = {"description": self._description, "is_silent": False, "had_index": True}
+        notes = _Notes.model_validate(cache.notes).model_copy(update=known).model_dump(mode="json")
+        return Reading(window=window, columns=cache.columns, key=list(self.export.key or ["id"]), notes=notes)
 
     def read(self, reading: Reading, partition_info: Any, output: Output) -> None:
         export, notes, window = self.export, _Notes.model_validate(reading.notes), reading.window
+        after, through, is_compared = map(partition_info.get, ("after", "through", "is_compared"))
         columns = SearchColumns(export, reading.columns)
         request = self._request(notes.description, window, columns)
-        request = replace(request, criteria=replace(request.criteria, **partition_info))
+        request = replace(request, criteria=replace(request.criteria, after=after, through=through))
         if export.mode == "limit" and not export.group_rows:
             request = replace(request, size=max(export.limit, SMALLEST_PAGE), sample=True)
         is_delta = export.mode == "delta"
@@ -121,8 +134,16 @@ class SearchSource:
             start=timestamp_text(window.start) if window.start else None,
             changed_by=timestamp_text(window.end or notes.description.now) if is_delta else None,
         )
-        with self.new_executor(1) as executor:
-            SearchReader(self.searches, request, records, output, executor, partial(self.look, False)).read()
+        if not is_range_read(output):
+            with self.new_executor(1) as executor:
+                SearchReader(self.searches, request, records, output, executor, partial(self.look, False)).read()
+        if is_compared and tracking_for(export, None).removes_vanished:
+            remove_vanished(output, after, through, self._if_role_sees_all)
+
+    def _if_role_sees_all(self, deletions: Sequence[Record]) -> Sequence[Record]:
+        """A record that has left the search looks like one that is gone, so neither gets an event."""
+        self.look(False)
+        return deletions
 
     @cached_property
     def _description(self) -> Description:
@@ -137,7 +158,7 @@ class SearchSource:
             else None,
             start=window.start,
             end=window.end,
-            or_no_timestamp=window.full and window.start is not None,
+            or_no_timestamp=window.start is not None and (window.full or window.end is None),
             unchecked=export.exported_field,
         )
         return PageRequest(description, criteria, max(export.page_size, SMALLEST_PAGE), columns.kind_of)

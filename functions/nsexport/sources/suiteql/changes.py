@@ -86,7 +86,8 @@ class Changes:
     @property
     def count_is_proof(self) -> bool:
         """A read that gives the count's very keys is whole, and what enters a closed window later is the overlap's."""
-        return not self.window.full and self.key.is_numeric and len(self.key.columns) == 1
+        is_closed = self.window.end is not None and not self.window.full
+        return is_closed and self.key.is_numeric and len(self.key.columns) == 1
 
     def count(self, netsuite: NetSuite) -> Count:
         relation = self.key.relation

@@ -16,6 +16,7 @@ from typing import NamedTuple
 
 from nsexport.model.errors import IncompleteError, NotResumableError, NsexportError
 from nsexport.model.fingerprint import fingerprint
+from nsexport.model.records import Record
 from nsexport.model.source import RowOutput, Snooze
 from nsexport.netsuite import sql
 from nsexport.netsuite.client import NetSuite
@@ -187,8 +188,13 @@ class KeylessReader:
             rows = self.projection.rows(items * min(self.page_size, span.copies - start), self.output.add_column)
             for record in rows:
                 met[record.key] += 1
-                record.row["_key"] = f"{record.key}-{met[record.key]}"
+                record.row["_key"] = f"{self._lead_of(record)}{record.key}-{met[record.key]}"
             self.output.emit(rows)
+
+    def _lead_of(self, record: Record) -> str:
+        if not (self.ordering.has_lead and (lead := self.ordering.relation.lead)):
+            return ""
+        return f"{'null' if record.row[lead] is None else record.row[lead]}-"
 
     def _between(self, after: Prefix | None, through: Prefix | None) -> list[str]:
         through = through or (self._crowd.through if self._crowd else None)

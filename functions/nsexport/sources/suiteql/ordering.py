@@ -40,11 +40,20 @@ class Ordering:
         motions = {name: relation.motions.get(name, Motion.EDITABLE) for name in known.names}
         ranked = sorted(
             (name for name in known.names if motions[name] is not Motion.CLOCK),
-            key=lambda name: (motions[name], name not in known.starred, _RANKS.get(types[name], 2)),
+            key=lambda name: (
+                name != relation.lead,
+                motions[name],
+                name not in known.starred,
+                _RANKS.get(types[name], 2),
+            ),
         )
         steady = sum(motion <= Motion.GROUP for motion in motions.values())
         is_whole = is_all_named and len(ranked) == len(known.names)
         return cls(relation, {name: types[name] for name in ranked}, steady, is_whole)
+
+    @property
+    def has_lead(self) -> bool:
+        return self.relation.lead is not None and self.types.get(self.relation.lead) == "integer"
 
     @property
     def expressions(self) -> list[str]:

@@ -29,6 +29,8 @@ class Partition(KeyRange):
     parts: dict[str, list[int] | None]
     # A kind of removal has a preview where the plan saw every one of them.
     previews: NotRequired[dict[str, Preview]]
+    # Every row in the range is read, whatever `parts` says, and any other that was published is removed.
+    is_compared: NotRequired[bool]
 
 
 def is_cut_by_pages(rows: int, page_size: int) -> bool:

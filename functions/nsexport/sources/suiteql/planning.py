@@ -4,17 +4,19 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from decimal import Decimal
 
 from nsexport.config import Export
 from nsexport.migrations import schema_cache as first_release
 from nsexport.model.columns import Column
 from nsexport.model.errors import IncompleteError, RefusedError, ServerFailedError, UsageError
 from nsexport.model.fingerprint import fingerprint
-from nsexport.model.request import Request, Window
+from nsexport.model.request import Reconcile, Request, Window
 from nsexport.model.source import FullLoadNeeded, Host, Reading, SchemaCache, SourcePlan
 from nsexport.netsuite import deletion_log, sql
 from nsexport.pipeline.runtime import Runtime
 from nsexport.sources.suiteql.changes import Changes
+from nsexport.sources.suiteql.comparing import compared
 from nsexport.sources.suiteql.counts import Count, count
 from nsexport.sources.suiteql.keys import Key
 from nsexport.sources.suiteql.ordering import Ordering
@@ -43,7 +45,12 @@ def relation_of(export: Export, selectable: Selectable, known: SchemaNotes) -> R
         if type_ in sql.DATED and export.column_types.get(name, published_type(type_)) == "text"
     }
     is_sure = relation.key_is_sure and bool(key)
-    return replace(relation, key=key, key_is_sure=is_sure, dates_as_text=as_text, visibility=known.visibility)
+    lead = key[0] if key and selectable.tracking.is_whole else relation.lead
+    if export.column_types.get(lead or "", "integer") != "integer":
+        lead = None
+    return replace(
+        relation, key=key, lead=lead, key_is_sure=is_sure, dates_as_text=as_text, visibility=known.visibility
+    )
 
 
 def key_of(relation: Relation, columns: Sequence[Column]) -> Key:
@@ -79,26 +86,53 @@ class Planner:
             self.runtime.concurrency,
             self.request.window,
         )
-        self._before = SchemaNotes.model_validate(self.cache.notes or {})
-        self._met_since = [column.name for column in self.cache.columns if column.name not in self._before.names]
+        self.before = SchemaNotes.model_validate(self.cache.notes or {})
+        self._met_since = [column.name for column in self.cache.columns if column.name not in self.before.names]
         self._visibility_check = VisibilityCheck(self.runtime, self.export, self.host)
-        visibility = self._visibility_check.known(is_full=self.window.full, cached=self._before.visibility)
-        self._known = self._before.model_copy(update={"starred": [], "visibility": visibility}, deep=True)
+        visibility = self._visibility_check.known(is_full=self.window.full, cached=self.before.visibility)
+        self._known = self.before.model_copy(update={"starred": [], "visibility": visibility}, deep=True)
         self._is_learnt = False
-        to_confirm = self._before.model_copy(update={"names": [*self._before.names, *self._met_since]})
+        to_confirm = self.before.model_copy(update={"names": [*self.before.names, *self._met_since]})
         self._survey = Survey(
             self.netsuite, self.export, self.selectable, self.host, to_confirm, is_full=self.window.full
         )
 
     def describe(self, *, may_be_stale: bool) -> Reading:
-        if self._must_learn or not may_be_stale:
+        if self._has_other_settings or not may_be_stale:
             self._learn()
         return self._reading(None)
 
-    def plan(self) -> SourcePlan:
+    def plan_comparison(self, partitions: Sequence[Partition] | None = None) -> SourcePlan:
+        """The partitions are read whole. By default they cover every key."""
+        if isinstance(self.request, Reconcile) and self.request.of_pass.partitions:
+            planned = SourcePlan(self.describe(may_be_stale=False), [])
+        else:
+            planned = self.plan(may_cut=partitions is None)
+            key, cuts = self._key(), [one["through"][0] for one in planned.partitions if one["through"]]
+            is_ordered = key.is_summable if key.columns else self.ordering().has_lead
+            planned = replace(
+                planned, partitions=partitions or compared([int(Decimal(cut)) for cut in cuts if is_ordered])
+            )
+        planned.reading.is_unfiltered = self.export.record is not None and self.export.where is None
+        return planned
+
+    def ordering(self) -> Ordering:
+        """It is the same in every run that has these columns, whatever a star brought."""
+        known = self._known.model_copy(update={"names": sorted(self._known.names), "starred": []})
+        return Ordering.of(self._key().relation, known, self.export.column_types)
+
+    def ask(self, question: Question) -> None:
+        self._survey.rounds.ask([question])
+
+    @property
+    def given_up(self) -> set[str]:
+        return self._survey.found.given_up
+
+    def plan(self, *, may_cut: bool = True) -> SourcePlan:
         self._note_history(change_window := self.request.change_window)
         sizing = self._size_full_load(change_window) if self.window.full else self._size_poll(change_window)
         assert sizing.counted is not None
+        sizing.may_cut &= may_cut
         self._finish(sizing)
         known, counted = self._known, sizing.counted
         known.tables_with_rows = sorted(counted.tables_with_rows.intersection(self.selectable.relation.named_tables))
@@ -107,14 +141,14 @@ class Planner:
             known.visibility = sizing.visibility
             self._visibility_check.note(known.visibility)
         if not self.window.full:
-            check_can_poll(self._before.visibility, known.visibility)
+            check_can_poll(self.before.visibility, known.visibility)
         known.log_had_rows, known.log_has_zone = deletion_log.TABLE in counted.tables_with_rows, sizing.log_has_zone
         rows = min(counted.rows, self.export.limit) if self.export.mode == "limit" else counted.rows
         expected = rows + sum(tally.rows for name, tally in counted.others.items() if name != "other deletions")
         return SourcePlan(self._reading(change_window), _partitions(sizing), expected, counted.shows_rows)
 
     def _note_history(self, change_window: Window | None) -> None:
-        before, known, tracking, is_full = self._before, self._known, self.selectable.tracking, self.window.full
+        before, known, tracking, is_full = self.before, self._known, self.selectable.tracking, self.window.full
         request = self.request
         if request.is_partial and request.keys_from is None and tracking.must_know_all_keys:
             raise FullLoadNeeded("The export now needs to know every key that it has published.")
@@ -134,6 +168,15 @@ class Planner:
         known.log_window_is_exact = bool(known.log_has_zone)
 
     def _size_full_load(self, change_window: Window | None) -> Sizing:
+        # A delta whose source has shown no row loads in full each time, and until it does needs no columns.
+        if (
+            self.export.mode == "delta"
+            and self.before.rows == 0
+            and not (self._has_other_settings or self.request.is_doubted)
+        ):
+            sizing = self._sizing(self._key(), change_window)
+            if not self._count(sizing).shows_rows:
+                return sizing
         relation, early = replace(self.selectable.relation, visibility=self._known.visibility), None
         if relation.key_is_sure:
             early = self._sizing(
@@ -148,7 +191,7 @@ class Planner:
         )
         if (fault := self._count(sizing).key_fault) is None:
             return sizing
-        if self.export.mode not in ("all", "limit"):
+        if not self._may_lack_key:
             raise fault
         self._known.key = []
         self._count(sizing := self._sizing(self._key(), change_window))
@@ -165,12 +208,13 @@ class Planner:
                 raise
             self._known.log_has_zone = self._known.log_window_is_exact = False
             counted = self._count(sizing := self._sizing(self._key(), change_window))
-        if counted.rows and not self.selectable.relation.key_is_sure and not counted.key_fault:
+        is_of_window = self.window.end is not None and not self.selectable.tracking.is_whole
+        if is_of_window and counted.rows and not self.selectable.relation.key_is_sure and not counted.key_fault:
             # A row that shares its key with one outside the window would replace it in the current state.
             everything = self.selectable.relation.conditions(Window(start=self.export.starts_at, full=True))
             counted = count(self.netsuite, self._key(), everything, check_key=True)
         if counted.key_fault:
-            raise counted.key_fault
+            raise FullLoadNeeded("The key no longer identifies a row.") if self._may_lack_key else counted.key_fault
         if counted.rows:
             self._learn()
         return sizing
@@ -181,14 +225,15 @@ class Planner:
             self.netsuite,
             Changes(export, self.selectable.tracking, key, self.window, change_window, self._known),
             self.concurrency,
-            self._survey.found.given_up,
+            self.given_up,
+            self.host,
             ordering=None if key.columns else Ordering.of(key.relation, self._known, export.column_types),
         )
 
     def _count(self, sizing: Sizing) -> Count:
         if sizing.counted is None:
             self._survey.rounds.ask(sizing.questions())
-        counted, relation, before = sizing.counted, self.selectable.relation, self._before
+        counted, relation, before = sizing.counted, self.selectable.relation, self.before
         assert counted is not None
         if not counted.shows_rows and relation.named_columns > MOST_NAMED_COLUMNS:
             raise IncompleteError(
@@ -213,7 +258,15 @@ class Planner:
 
     @property
     def _must_learn(self) -> bool:
-        return self.window.full or self._before.key is None or self._before.settings_fingerprint != self._settings
+        return self.window.full or self._has_other_settings
+
+    @property
+    def _has_other_settings(self) -> bool:
+        return self.before.key is None or self.before.settings_fingerprint != self._settings
+
+    @property
+    def _may_lack_key(self) -> bool:
+        return self.export.mode in ("all", "limit") or (self.selectable.tracking.is_whole and not self.export.key)
 
     def _learn(self, others: Callable[[], list[Question]] = list) -> None:
         if self._is_learnt or not (self._must_learn or self._may_have_changed()):
@@ -226,17 +279,19 @@ class Planner:
         known.custom_fields_fingerprint, known.settings_fingerprint = self._custom_fields(), self._settings
         known.learnt_at = self.now
         self._check_columns()
-        if not self.window.full and self._before.names:
+        if not self.window.full and self.before.names:
             self._check_can_build_on()
 
     def _retries(self) -> int:
         is_asked_for = self.window.full and self.request.is_doubted
-        return len(self._before.unselectable) if is_asked_for else retries_due(self._before, self.now)
+        return len(self.before.unselectable) if is_asked_for else retries_due(self.before, self.now)
 
     def _may_have_changed(self) -> bool:
-        before = self._before
+        before = self.before
         self._survey.list_custom_fields()
         is_current = before.learnt_at is not None and self.now - before.learnt_at < _COLUMNS_KEPT_FOR
+        # A pass looks at the columns when it starts, and not again for each share.
+        is_current |= isinstance(self.request, Reconcile) and self.request.of_pass.partitions is not None
         # Without the list of custom fields, a dropped one would show only as a refused query.
         is_listed = self._survey.found.custom_fields is not None
         is_unchanged = is_listed and self._custom_fields() == before.custom_fields_fingerprint
@@ -262,11 +317,11 @@ class Planner:
             )
         if any(types.get(name) == "json" for name in known.key or ()):
             raise UsageError('A `key` column cannot be of type json. Make it "text" in `column_types`.')
-        if not known.key and export.mode not in ("all", "limit"):
+        if not (known.key or self._may_lack_key):
             raise no_key_error(export)
 
     def _check_can_build_on(self) -> None:
-        before, known = self._before, self._known
+        before, known = self.before, self._known
         earlier = {column.name: column.type for column in self.cache.columns}
         for column in self._columns():
             if earlier.get(column.name, column.type) != column.type:
@@ -317,4 +372,4 @@ def _partitions(sizing: Sizing) -> list[Partition]:
     is_proof = len(ranges) == 1 and sizing.changes.count_is_proof
     parts = {name: list(tally) if is_proof else None for name, tally in found.items()}
     previews = {name: listed for name, listed in counted.previews.items() if is_proof and listed}
-    return [Partition(**key_range, parts=parts, previews=previews) for key_range in ranges]
+    return [Partition(after=one["after"], through=one["through"], parts=parts, previews=previews) for one in ranges]

@@ -38,6 +38,8 @@ class Relation:
     lines: tuple[tuple[str, str, str], ...] = ()
     # A column that is not named here is editable.
     motions: Mapping[str, Motion] = field(default_factory=dict)
+    # Where a delta reads the rows whole, this column orders them and starts each `_key`, if it is an integer.
+    lead: str | None = None
     # A count of these rows is whole only while the role sees all of this.
     visibility: Visibility = field(default_factory=dict)
 
@@ -69,6 +71,8 @@ class Relation:
         return f"{column} IN ({' UNION ALL '.join(changed)})"
 
     def within(self, window: Window) -> list[str]:
+        if not self.timestamps:
+            return []
         if self.lines and window.start is not None:
             return [self.is_parent(self.column("id"), window)]
         timestamps = [self.column(name) for name in self.timestamps]

@@ -14,6 +14,23 @@ from nsexport.sources.suiteql.relation import Relation
 from nsexport.sources.tracking import Tracking
 
 
+class Checksum(Part):
+    through: int | None
+    rows: int
+    total: int
+
+
+class Checksums(Part):
+    """Holds the sum of the rows' hashes in each range of the leading column, and that column's highest value."""
+
+    ranges: list[Checksum]
+    highest: int
+
+    @property
+    def cuts(self) -> list[int]:
+        return [one.through for one in self.ranges if one.through is not None]
+
+
 class SchemaNotes(Part):
     """Holds what has been learnt about a source's columns. It is kept from run to run."""
 
@@ -48,6 +65,8 @@ class SchemaNotes(Part):
     rows: int | None = None
     visibility: Visibility = Field(default={}, alias="sight")
     learnt_at: datetime | None = None
+    checksums: Checksums | None = None
+    checksums_refused_at: datetime | None = None
 
 
 @dataclass(frozen=True)

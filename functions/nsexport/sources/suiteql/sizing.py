@@ -3,6 +3,8 @@
 from functools import partial
 
 from nsexport.model.errors import NsexportError, RefusedError, RequestAbandonedError, TransientError
+from nsexport.model.fingerprint import fingerprint
+from nsexport.model.source import Host
 from nsexport.model.visibility import NOUNS, Visibility
 from nsexport.netsuite import deletion_log, sql
 from nsexport.netsuite.client import NetSuite
@@ -22,14 +24,15 @@ class Sizing:
         changes: Changes,
         concurrency: int,
         given_up: set[str],
+        host: Host,
         ordering: Ordering | None = None,
     ) -> None:
         """`given_up` names the optional calls that have failed, and is checkpointed. `ordering` stands in for a key."""
-        self._netsuite, self.changes, self._given_up = netsuite, changes, given_up
+        self._netsuite, self.changes, self._given_up, self._host = netsuite, changes, given_up, host
         export = changes.export
         self._cutter = Cutter(changes.key, changes.conditions, export.page_size, concurrency, ordering)
         # A row could move across a cut in a column that is not steady.
-        self._may_cut = export.mode != "limit" and (ordering is None or ordering.steady > 0)
+        self.may_cut = export.mode != "limit" and (ordering is None or ordering.steady > 0)
         self._has_guessed = False
         self.counted: Count | None = None
         self.ranges: list[KeyRange] | None = None
@@ -45,7 +48,7 @@ class Sizing:
             return self.questions() if self.counted else []
         guesses = [self._guess_count]
         rows_before = self.changes.known.rows
-        if self._may_cut and (rows_before is None or is_cut_by_pages(rows_before, self.changes.export.page_size)):
+        if self.may_cut and (rows_before is None or is_cut_by_pages(rows_before, self.changes.export.page_size)):
             guesses.append(self._find_page_ends)
         return [*guesses, *self._about_visibility()]
 
@@ -54,10 +57,10 @@ class Sizing:
             return [self._count, *self._about_visibility()]
         questions = self._about_visibility()
         if self.ranges is None:
-            if self._may_cut and self._cutter.needs_netsuite(self.counted.rows):
+            if self.may_cut and self._cutter.needs_netsuite(self.counted.rows):
                 questions.insert(0, self._cut)
             else:
-                self.ranges = self._cutter.by_pages(self.counted.rows if self._may_cut else 0)
+                self.ranges = self._cutter.by_pages(self.counted.rows if self.may_cut else 0)
         if self.log_has_zone is None and self.changes.lists_deletions(self.counted):
             questions.append(self._try_zoned_log)
         return questions
@@ -69,7 +72,9 @@ class Sizing:
         return [self._read_visibility] if is_needed and self.visibility is None else []
 
     def _read_visibility(self) -> None:
-        self.visibility = read_visibility(self._netsuite, self.changes.known.visibility)
+        known = self.changes.known.visibility
+        topic = f"visibility {fingerprint(known)}"
+        self.visibility = self._host.shared(topic, partial(read_visibility, self._netsuite, known))
 
     def _guess_count(self) -> None:
         self._has_guessed = True

@@ -1,29 +1,35 @@
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property, partial
 from typing import Any
 
 from nsexport.config import Export
-from nsexport.model.request import Refetch, Request, Window
-from nsexport.model.source import Host, Moment, Output, Reading, RowOutput, SchemaCache, SourcePlan
+from nsexport.model.errors import NsexportError, RefusedError, SourceEmptyError
+from nsexport.model.request import Reconcile, Refetch, Request, Window
+from nsexport.model.source import Host, Moment, Output, Reading, RowOutput, SchemaCache, SourceAbsentError, SourcePlan
 from nsexport.netsuite.client import NetSuite
 from nsexport.netsuite.moment import read_moment
 from nsexport.netsuite.private_fields import PRIVATE_FIELDS
 from nsexport.pipeline.runtime import Runtime
 from nsexport.sources.suiteql.changes import Changes
+from nsexport.sources.suiteql.comparing import bounds_of, mark_unpublished_as_new, tell_apart
 from nsexport.sources.suiteql.counts import Tally
 from nsexport.sources.suiteql.dates import ask_type
 from nsexport.sources.suiteql.keyless import KeylessReader
 from nsexport.sources.suiteql.keys import Key, KeyRange
 from nsexport.sources.suiteql.ordering import Ordering
 from nsexport.sources.suiteql.planning import Planner, blaming_columns, key_of, relation_of
+from nsexport.sources.suiteql.probes import try_selecting
 from nsexport.sources.suiteql.projection import MarkNew, Projection, Star
 from nsexport.sources.suiteql.reader import RangeReader
 from nsexport.sources.suiteql.removal_reader import RemovalReader, removals_in_hand
 from nsexport.sources.suiteql.repairs import read_repair, repair_partitions
 from nsexport.sources.suiteql.schema_notes import SchemaNotes, Selectable
+from nsexport.sources.suiteql.whole import plan_whole
+from nsexport.sources.vanished import is_range_read, remove_vanished
 
 
 @dataclass(frozen=True)
@@ -46,7 +52,21 @@ class SuiteQLSource:
         planner = self.planner(request, cache, now)
         if isinstance(request, Refetch):
             return SourcePlan(planner.describe(may_be_stale=False), repair_partitions(request.repair, now))
-        return planner.plan()
+        try:
+            if isinstance(request, Reconcile):
+                return planner.plan_comparison()
+            return plan_whole(planner) if self.selectable.tracking.is_whole else planner.plan()
+        except NsexportError as error:
+            self.check_is_there(error)
+            raise
+
+    def check_is_there(self, error: NsexportError) -> None:
+        """A refusal may be in any language, so the table alone is asked for, to tell whether it is what was refused."""
+        if self.export.is_optional and type(error) in (NsexportError, RefusedError):
+            try:
+                try_selecting(self.netsuite, replace(self.selectable.relation, scope=()), ())
+            except RefusedError as refusal:
+                raise SourceAbsentError(str(refusal)) from error
 
     def planner(self, request: Request, cache: SchemaCache, now: datetime) -> Planner:
         return Planner(self.runtime, self.export, self.selectable, self.host, request, cache, now)
@@ -61,6 +81,9 @@ class SuiteQLSource:
             read_repair(partial(self.read_where, reading), self.key(reading), reading, partition_info, output)
             return
         changes = self.changes(reading)
+        if partition_info.get("is_compared"):
+            self._compare(reading, changes, partition_info, output)
+            return
         parts = {name: Tally(*tally) if tally else None for name, tally in partition_info["parts"].items()}
         to_read = [removals for removals in changes.removals if removals.name in parts]
         if in_hand := removals_in_hand(output):
@@ -71,6 +94,15 @@ class SuiteQLSource:
             planned, size = parts[removals.name], self.export.page_size
             reader = RemovalReader(self.netsuite, removals, reading, partition_info, planned, size, output)
             reader.read(partition_info.get("previews", {}).get(removals.name))
+
+    def _compare(self, reading: Reading, changes: Changes, key_range: KeyRange, output: Output) -> None:
+        tracking = self.selectable.tracking
+        if tracking.rows and not is_range_read(output):
+            with suppress(*[SourceEmptyError] if self.export.allow_empty else []):
+                mark_new = partial(mark_unpublished_as_new, tracking)
+                self._read_rows(reading, changes.conditions, key_range, None, output, mark_new)
+        if tracking.removes_vanished:
+            remove_vanished(output, *bounds_of(key_range), partial(tell_apart, self.netsuite, changes.key, tracking))
 
     def key(self, reading: Reading) -> Key:
         return key_of(

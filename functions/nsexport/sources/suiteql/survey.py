@@ -42,6 +42,7 @@ class Survey:
             selectable,
             selectable.relation,
         )
+        self._host = host
         self._known, self._adds_standard = known, is_full or not known.names
         topic = f"{'all' if is_full else 'changes'} of {export.record or 'the query'}"
         self.found = Findings.model_validate(host.recall(topic) or {})
@@ -53,7 +54,8 @@ class Survey:
 
     def list_custom_fields(self) -> None:
         if "custom fields" not in self.found.settled:
-            self.found.custom_fields = custom_fields_of(self._netsuite, self._selectable.custom_field_owners)
+            owners = self._selectable.custom_field_owners
+            self.found.custom_fields = custom_fields_of(self._netsuite, owners, self._host.shared)
             self.found.settled.add("custom fields")
 
     def run(self, width: int, retries: int, others: Callable[[], list[Question]] = list) -> SchemaNotes:
