@@ -9,6 +9,7 @@ from benchmarks.index import index
 from benchmarks.ledger import ledger
 from benchmarks.loaders import loaders
 from benchmarks.rivals.compare import rivals
+from benchmarks.syncs import sync
 from benchmarks.tables import cases as tables
 from benchmarks.verify import verify
 from benchmarks.virtual import loads, saves
@@ -26,6 +27,7 @@ GROUPS = {
         "loaders": loaders,
         "verify": verify,
         "ledger": ledger,
+        "sync": sync,
         "webhooks": webhooks,
     },
     "tables": {
