@@ -38,6 +38,22 @@ def test_the_ledger_stays_balanced_through_churn(sim, caller, after_data_seed):
     }
 
 
+def test_booked_documents_balance_and_leave_their_timestamps_alone(sim):
+    sim.data.seed(customers=10, transactions=150)
+    timestamps = [row["lastmodifieddate"] for row in sim.data.rows("transaction")]
+    sim.ledger.book_documents()
+    headers, totals = sim.data.rows("transaction"), Counter()
+    for (book, subsidiary, _), amount in sim.ledger.trial_balance().items():
+        totals[book, subsidiary] += amount
+    assert list(totals.values()) == [0] * 6
+    assert [row["lastmodifieddate"] for row in headers] == timestamps
+    invoices = [row for row in headers if row["recordtype"] == "invoice"]
+    assert all(row["duedate"] > row["trandate"] for row in invoices)
+    states = {(row["foreignamountpaid"] > 0, row["foreignamountunpaid"] > 0) for row in invoices}
+    assert states == {(True, False), (True, True), (False, True)}
+    assert {row["posting"] for row in sim.data.rows(ACCOUNTING)} == {True, False}
+
+
 def test_each_kind_of_churn_moves_only_its_own_timestamps(sim):
     sim.ledger.seed(30)
     sim.clock.advance(timedelta(hours=1))

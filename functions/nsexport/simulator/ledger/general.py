@@ -9,6 +9,7 @@ from random import Random
 from nsexport.simulator.clock import Clock
 from nsexport.simulator.data import Data
 from nsexport.simulator.database import Database
+from nsexport.simulator.ledger.bookkeeping import RECEIVABLES, Bookkeeper, open_amounts
 from nsexport.simulator.ledger.edits import Edits
 from nsexport.simulator.ledger.entries import Row, add_entries, book_rows
 from nsexport.simulator.seed import past_moment, setup_rows
@@ -34,6 +35,12 @@ _POSTED = """
     LEFT JOIN transactionline line ON line.`transaction` = booked.`transaction` AND line.id = booked.transactionline
     WHERE posting = 'T' AND booked.amount IS NOT NULL
 """
+# Booking more would make a large account slow to start.
+_MOST_BOOKED = 5000
+_FIRST_TRANSACTIONS = f"""
+    SELECT id, id IN (SELECT `transaction` FROM transactionline) FROM `transaction` ORDER BY id LIMIT {_MOST_BOOKED}
+"""
+_PARTIES = "SELECT id, subsidiary FROM customer UNION ALL SELECT id, subsidiary FROM vendor"
 
 
 class Ledger:
@@ -53,6 +60,21 @@ class Ledger:
                     if id not in present:
                         self._data.insert(table, **row | {"id": id, "lastmodifieddate": now - timedelta(days=365)})
             self._add([past_moment(now, random) for _ in range(transactions)], random)
+
+    def book_documents(self, seed: int = 1) -> None:
+        """Posts the transactions of `data.seed`, with periods, due dates and payments. No timestamp moves."""
+        data = self._data
+        with self._database.lock:
+            has_lines = dict(self._database.connection.execute(_FIRST_TRANSACTIONS).fetchall())
+            before = {id: data.rows("transaction", id=id)[0] for id in has_lines}
+            periods = {row["startdate"]: row["id"] for row in data.rows("accountingperiod")}
+            headers = [row | {"postingperiod": periods.get(row["trandate"].replace(day=1))} for row in before.values()]
+            bookkeeper = Bookkeeper(data, dict(self._database.connection.execute(_PARTIES).fetchall()), Random(seed))
+            bookkeeper.book([row for row in headers if not has_lines[row["id"]]])
+            for row in headers:
+                changed = {name: value for name, value in row.items() if value != before[row["id"]][name]}
+                data.update("transaction", row["id"], **changed, lastmodifieddate=row["lastmodifieddate"])
+            self._leave_journals_open({row["id"] for row in headers if row["recordtype"] == "journalentry"})
 
     def churn(self, changes: int, seed: int) -> dict[str, list[int]]:
         """Makes each kind of change in turn, each to another transaction. Returns their ids by kind."""
@@ -77,6 +99,13 @@ class Ledger:
             for book, subsidiary, account, amount in self._database.connection.execute(_POSTED):
                 totals[book, subsidiary, account] += Decimal(amount)
         return dict(totals)
+
+    def _leave_journals_open(self, journals: set[int]) -> None:
+        for row in self._data.rows("transactionaccountingline", account=RECEIVABLES):
+            if row["transaction"] in journals:
+                key = (row["transaction"], row["transactionline"], row["accountingbook"])
+                columns = open_amounts(row["amount"], Decimal()) | {"lastmodifieddate": row["lastmodifieddate"]}
+                self._data.update("transactionaccountingline", key, **columns)
 
     def _add(self, timestamps: list[datetime], random: Random) -> list[int]:
         first = self._data.next_id("transaction")
