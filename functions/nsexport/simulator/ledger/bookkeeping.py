@@ -41,7 +41,9 @@ class Bookkeeper:
 
     def book(self, headers: Sequence[Row]) -> None:
         """Gives each transaction its lines, and puts what that changes into its header."""
-        documents = sorted((row for row in headers if row["recordtype"] in _POSTINGS), key=lambda row: row["trandate"])
+        documents = [row for row in headers if row["recordtype"] in _POSTINGS]
+        # An order by day would change with the hour of the seeding, and the amounts with it.
+        documents.sort(key=lambda row: row["createddate"])
         self._apply_payments(documents)
         lines: list[Row] = []
         accounting: list[Row] = []

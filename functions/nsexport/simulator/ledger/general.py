@@ -68,7 +68,9 @@ class Ledger:
             has_lines = dict(self._database.connection.execute(_FIRST_TRANSACTIONS).fetchall())
             before = {id: data.rows("transaction", id=id)[0] for id in has_lines}
             periods = {row["startdate"]: row["id"] for row in data.rows("accountingperiod")}
-            headers = [row | {"postingperiod": periods.get(row["trandate"].replace(day=1))} for row in before.values()]
+            headers = [row.copy() for row in before.values()]
+            for row in headers:
+                row["postingperiod"] = periods.get(row["trandate"].replace(day=1))
             bookkeeper = Bookkeeper(data, dict(self._database.connection.execute(_PARTIES).fetchall()), Random(seed))
             bookkeeper.book([row for row in headers if not has_lines[row["id"]]])
             for row in headers:
