@@ -275,3 +275,20 @@ def test_start_up_imports_no_engine_and_a_query_no_data_frame_library(project, s
         command, cwd=project.folder, capture_output=True, text=True, env=os.environ | {"TZ": "Asia/Tokyo"}
     )
     assert (done.returncode, "2026-03-02T10:00:00Z" in done.stdout) == (0, True), done.stderr
+
+
+@pytest.mark.usefixtures("used")
+def test_a_query_comes_from_a_file_or_an_argument_but_not_both(project):
+    query, other = project.folder / "q.sql", project.folder / "latin.sql"
+    query.write_bytes(b"\xef\xbb\xbf-- One; only one.\r\nSELECT 'caf\xc3\xa9' AS a; -- The end.")
+    other.write_bytes(b"SELECT 'caf\xe9'")
+    assert project.report("sql", "--file", str(query))["rows"] == [{"a": "café"}]
+    for arguments, cause in (
+        ([], "Pass either"),
+        (["SELECT 1", "--file", str(query)], "Pass either"),
+        (["q.sql"], "--file q.sql"),
+        (["--file", str(project.folder)], "cannot be read"),
+        (["--file", str(other)], "not UTF-8"),
+    ):
+        result = project.cli("sql", *arguments)
+        assert (result.exit_code, cause in result.stderr) == (2, True)

@@ -1,12 +1,15 @@
+from collections.abc import Sequence
 from typing import Annotated
 
 import typer
+from rich.filesize import decimal
 from typer import Option
 
 from nsexport.cli.deployment import open_deployment
 from nsexport.cli.options import DEFAULT_CONFIG, AsJson, ConfigFile, Environment, Local, Yes
-from nsexport.cli.terminal import confirm, show, show_json, show_table, tell
+from nsexport.cli.terminal import confirm, counted, show, show_json, show_table, tell
 from nsexport.model.errors import UsageError
+from nsexport.model.rows import timestamp_text
 from nsexport.operations import tables as operation
 from nsexport.wiring.local import check_was_used
 
@@ -53,22 +56,35 @@ def _show(report: operation.TablesReport) -> None:
     if not report.tables:
         show('There are no tables. Put "table" in an export\'s `to` to get one.')
         return
-    show_table(
-        ["Table", "State", "Rows", "Files", "Bytes", "Snapshots", "Watermark"],
-        [
-            (
-                one.name,
-                "ok" if one.is_kept_up else "left behind",
-                one.rows,
-                one.files,
-                one.bytes,
-                one.snapshots,
-                one.watermark,
-            )
-            if one.metadata_location
-            else (one.name, "error" if one.error else "not made yet")
-            for one in report.tables
-        ],
-    )
+    made = sorted((one for one in report.tables if one.metadata_location), key=lambda one: one.name)
+    if made:
+        _show_made(made)
+    others = sorted((one for one in report.tables if not one.metadata_location), key=lambda one: one.name)
+    if awaited := [one.name for one in others if not one.is_absent and not one.error]:
+        show(f"{counted(len(awaited), 'table')} not made yet: {', '.join(awaited)}.")
+    if absent := [one.name for one in others if one.is_absent]:
+        show(f"{len(absent)} absent from this account or its role (`nsexport doctor` says why): {', '.join(absent)}.")
     for error in filter(None, (table.error for table in report.tables)):
         tell(error, "red")
+
+
+def _show_made(made: list[operation.TableReport]) -> None:
+    """What all tables have in common is said once, so that those of a sync fit a narrow terminal."""
+    columns: dict[str, Sequence[object]] = {
+        "Table": [one.name for one in made],
+        "State": ["ok" if one.is_kept_up else "left behind" for one in made],
+        "Rows": [one.rows for one in made],
+        "Files": [one.files for one in made],
+        "Size": [decimal(one.bytes) for one in made],
+        "Snapshots": [one.snapshots for one in made],
+        "Watermark": [one.watermark for one in made],
+    }
+    total = f"{counted(len(made), 'table')}, {counted(sum(one.rows for one in made), 'row')}"
+    total += f", {decimal(sum(one.bytes for one in made))}"
+    if all(one.is_kept_up for one in made):
+        del columns["State"]
+    if (watermark := made[0].watermark) and all(one.watermark == watermark for one in made):
+        del columns["Watermark"]
+        total += f", complete up to {timestamp_text(watermark)}"
+    show_table([*columns], zip(*columns.values(), strict=True))
+    show(f"\n{total}.")

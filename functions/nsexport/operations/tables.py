@@ -24,6 +24,11 @@ from nsexport.pipeline.requests import ask_for_full_load
 from nsexport.pipeline.runtime import Runtime
 
 
+class ColumnReport(BaseModel):
+    name: str
+    type: str
+
+
 class TableReport(BaseModel):
     """`--json` prints this, so its fields are public."""
 
@@ -39,6 +44,9 @@ class TableReport(BaseModel):
     error: str | None = None
     # This is False once no export names the table. Its rows then stay as they are, and no snapshot expires.
     is_kept_up: bool = True
+    # NetSuite refuses this table of a sync's set, so there is none here either.
+    is_absent: bool = False
+    columns: list[ColumnReport] = []
 
 
 class TablesReport(BaseModel):
@@ -152,4 +160,7 @@ def _report(runtime: Runtime, name: str) -> TableReport:
         version, report.metadata_location = current.version, current.pointer.location
         report.rows, report.files, report.snapshots = version.rows, len(version.files), len(version.snapshots)
         report.bytes, report.watermark = sum(file.bytes for file in version.files), watermark_of(state, version)
+        report.columns = [ColumnReport(name=field.name, type=field.type) for field in version.fields]
+    else:
+        report.is_absent = state.absent_at is not None
     return report

@@ -89,6 +89,8 @@ def _bound(runtime: Runtime, database: duckdb.DuckDBPyConnection, views: Views, 
             name = found[1].lower() if (found := missing or _HIDDEN_TABLE.match(str(error))) else ""
             if name not in views.names and feed_called(runtime.config, name):
                 views.add({name})
+            elif missing and name in runtime.config.syncs:
+                raise UsageError(f"{name} is a sync. Query its tables, which `nsexport tables` lists.") from error
             elif missing and name not in views.names:
                 known = suggest(name, feeds_of(runtime.config))
                 raise UsageError(f"There is no export or listener {missing[1]!r}. {known}") from error

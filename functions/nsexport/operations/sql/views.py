@@ -74,8 +74,14 @@ class Views:
             manifests = since_full_load(runtime, feed.name)
         if manifests:
             return FilesCopy(runtime.blobs, feed, manifests, folder)
-        is_export = feed.name in runtime.config.exports
-        remedy = f"Run `nsexport run {feed.name}` first." if is_export else "It will once it has heard a save."
+        if runtime.state_of(feed.name).absent_at:
+            raise NoCurrentStateError(
+                f"The table {feed.name} is absent: this account lacks it, or the role may not read it. Take it out of "
+                "the query, or run `nsexport doctor` for the feature or permission that it needs."
+            )
+        remedy = "It will once it has heard a save."
+        if export := runtime.config.exports.get(feed.name):
+            remedy = f"Run `nsexport run {export.sync or export.name}` first."
         raise NoCurrentStateError(f"{table_of(feed)} has published nothing to query. {remedy}")
 
 
