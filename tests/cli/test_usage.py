@@ -119,7 +119,7 @@ def test_the_demo_runs_with_no_set_up():
     assert sorted(re.findall(r"\b(upsert|delete)\b", rows)) == ["delete", "upsert"]
     assert sorted(re.findall(r"(\w+) +customer", events)) == ["deleted", "updated"]
     assert "2500.75" in rows
-    assert (" 0 differences" in ledger, "balances agree to the cent" in ledger) == (True, True)
+    assert (ledger.count("rows of 5 tables") == 2, "balances agree to the cent" in ledger) == (True, True)
     assert ("published 0 rows" in unchanged, "As events:" in unchanged) == (True, False)
     assert (webhook.count(": 202"), len(re.findall(r"updated +salesorder .* approve", webhook))) == (2, 1)
 

@@ -36,11 +36,11 @@ def git_url(source):
     return f"git+{source.as_uri()}"
 
 
-def first_export_commands():
-    section = (CHECKOUT / "README.md").read_text(encoding="utf-8").split("## A first export\n")[1].split("\n## ")[0]
+def first_sync_commands():
+    section = (CHECKOUT / "README.md").read_text(encoding="utf-8").split("## A first sync\n")[1].split("\n## ")[0]
     [commands] = re.findall(r"```sh\n(.*?)```", section, re.DOTALL)
-    [cat] = re.findall(r"`(\S+ cat .*?)`", section)
-    return commands.splitlines(), cat
+    [theirs] = re.findall(r"`(\S+ simulate --trial-balance)`", section)
+    return commands.splitlines(), theirs
 
 
 @contextmanager
@@ -80,7 +80,7 @@ def test_a_git_url_installs_the_same_files_as_the_wheel(source, tmp_path):
 
 
 def test_an_installed_package_follows_the_readme_runs_the_demo_and_synthesizes(source, tmp_path):
-    (make_venv, pip_install, init, simulate, run), cat = first_export_commands()
+    (make_venv, pip_install, init, simulate, run, ours), theirs = first_sync_commands()
     # uv stands in for these two, as it is faster and takes the pins.
     assert (make_venv, pip_install) == ("python3 -m venv .venv", ".venv/bin/pip install /path/to/nsexport")
     url = wheel(source)
@@ -101,8 +101,8 @@ def test_an_installed_package_follows_the_readme_runs_the_demo_and_synthesizes(s
     assert schema_faults(tomllib.loads((project / "nsexport.toml").read_text())) == []
     with simulating(simulate, project):
         output_of("bash", "-c", run, cwd=project)
-    rows = output_of("bash", "-c", cat, cwd=project).splitlines()
-    assert len({json.loads(row)["_key"] for row in rows}) == len(rows) == 2000
+    balances = output_of("bash", "-c", ours, cwd=project)
+    assert (balances, len(balances.splitlines())) == (output_of("bash", "-c", theirs, cwd=project), 32)
 
     install("--requirements=requirements.txt")
     shutil.rmtree(source)

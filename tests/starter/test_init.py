@@ -59,15 +59,6 @@ def test_the_next_command_works_as_printed_when_nsexport_is_not_on_the_path(fold
     assert "stand-in NetSuite" in output_of(*shlex.split(simulate, comments=True), "--help", cwd=folder)
 
 
-def test_a_new_project_keeps_a_table_that_the_last_printed_command_queries(project, sim):
-    query = shlex.split(init("--simulator").stdout.splitlines()[-1])[1:]
-    project.config_file.write_text(project.config_file.read_text().replace("http://127.0.0.1:8400", project.base_url))
-    sim.data.insert("customer", id=7, entityid="Ada")
-    project.run("customers")
-    assert [table["rows"] for table in project.report("tables")["tables"]] == [1]
-    assert "Ada" in CliRunner().invoke(app, query).stdout
-
-
 def test_with_an_environment_the_options_describe_it():
     init("--env", "trial", "--account", "55_SB1", "--simulator")
     base, trial = (load_config(Path("nsexport.toml"), name).netsuite for name in (None, "trial"))
@@ -152,6 +143,7 @@ def test_git_sees_no_credentials_keys_or_local_state(folder):
         "nsexport.toml",
         "package.json",
         "requirements.txt",
+        "trial_balance.sql",
     ]
 
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 import orjson
 
-from nsexport.cli import demo_ledger
+from nsexport.cli.demo_sync import show_sync
 from nsexport.cli.options import DEFAULT_CONFIG, ConfigFile, Environment
 from nsexport.cli.status import show_runs
 from nsexport.cli.terminal import show, show_table
@@ -23,7 +23,6 @@ from nsexport.operations.read_events import record_events
 from nsexport.operations.read_rows import current_rows, rows_of_run
 from nsexport.operations.start_run import start_by_hand
 from nsexport.operations.status import export_status
-from nsexport.operations.verify.verify import verify
 from nsexport.sources.saves import inbox_of
 from nsexport.wiring.local import LocalDeployment
 
@@ -60,11 +59,11 @@ def demo(config: ConfigFile = DEFAULT_CONFIG, env: Environment = None) -> None:
     secret = orjson.dumps(simulator.credentials("oauth2")).decode()
     with simulator.serve() as base_url, tempfile.TemporaryDirectory() as folder:
         netsuite = {"account": simulator.account, "base_url": base_url}
-        settings = parse_config({"netsuite": netsuite, **tomllib.loads(_EXPORT + _LISTENER + demo_ledger.EXPORTS)})
+        settings = parse_config({"netsuite": netsuite, **tomllib.loads(_EXPORT + _LISTENER)})
         with closing(LocalDeployment(settings, Path(folder), lambda: secret)) as deployment:
             _tour(simulator, deployment)
             _listen(simulator, deployment)
-            _balance(simulator, deployment)
+    show_sync()
 
 
 def _tour(simulator: "Simulator", deployment: LocalDeployment) -> None:
@@ -116,31 +115,6 @@ def _listen(simulator: "Simulator", deployment: LocalDeployment) -> None:
             upkeep()
     events = record_events(runtime, deployment.sent_events(name), name, None)
     _show_first("As events:", (*_SHOWN_OF_EVENTS, "type", "context"), events)
-
-
-def _balance(simulator: "Simulator", deployment: LocalDeployment) -> None:
-    show(f"\n{demo_ledger.EXPORTS}", "cyan")
-    show(
-        "6. A ledger goes to tables. Then entries are edited, lose lines and are deleted, and it still adds up.",
-        "bold",
-    )
-    runtime = deployment.runtime
-    simulator.ledger.seed(300)
-    for changes in (0, 35):
-        simulator.ledger.churn(changes, seed=1)
-        simulator.clock.advance(timedelta(minutes=1))
-        for name in ("lines", "postings"):
-            conclude(watch(deployment, start_by_hand(runtime, name)), as_json=False)
-    report = verify(runtime, "postings").report
-    show(f"verify postings: {report.rows:,} rows, {report.differences} differences.")
-    show(f'\nnsexport sql "{demo_ledger.TRIAL_BALANCE}"', "cyan")
-    ours = demo_ledger.trial_balance(runtime)
-    theirs = simulator.ledger.trial_balance()
-    shown = [(*group, f"{ours.get(group, 0):,.2f}", f"{total:,.2f}") for group, total in sorted(theirs.items())[:4]]
-    show_table(["Book", "Subsidiary", "Account", "From the tables", "NetSuite"], [[*map(str, row)] for row in shown])
-    if ours != theirs:
-        raise NsexportError("The tables do not hold the ledger that the simulator does. Please report this.")
-    show(f"\nAll {len(theirs)} balances agree to the cent.", "green")
 
 
 def _run(simulator: "Simulator", deployment: LocalDeployment) -> None:

@@ -1,8 +1,4 @@
-"""The demo's ledger: two tables, and the trial balance that `nsexport sql` makes of them."""
-
-from decimal import Decimal
-
-from nsexport.pipeline.runtime import Runtime
+"""Two exports of a ledger and their trial balance, which the benchmarks measure."""
 
 EXPORTS = """\
 [exports.lines]
@@ -23,11 +19,3 @@ SELECT p.accountingbook, l.subsidiary, p.account, sum(p.amount) AS balance
 FROM postings p LEFT JOIN lines l ON l.transaction = p.transaction AND l.id = p.transactionline
 WHERE p.posting GROUP BY ALL ORDER BY ALL
 """
-
-
-def trial_balance(runtime: Runtime) -> dict[tuple[int, ...], Decimal]:
-    """Sums by book, subsidiary and account."""
-    from nsexport.operations.sql.query import run_query
-
-    with run_query(runtime, TRIAL_BALANCE) as result:
-        return {tuple(group): Decimal(total) for batch in result.batches for *group, total in batch}

@@ -16,6 +16,7 @@ from nsexport.starter.origin import requirements_text
 
 EXAMPLE_ACCOUNT = "1234567"
 SIMULATOR_PORT = 8400
+TRIAL_BALANCE_FILE = "trial_balance.sql"
 _SIMULATOR_LINE = f'base_url = "http://127.0.0.1:{SIMULATOR_PORT}"  # the simulator; remove it for a real account\n'
 
 
@@ -48,6 +49,9 @@ class Project:
             raise UsageError(f"--config {self.config} is not a TOML file. Give a name such as nsexport.toml.")
         if self.config_path.exists():
             self._check_agrees(account)
+        else:
+            # The query reads the tables of the new file's sync, which another file may not have.
+            others.append(NewFile(self.folder / TRIAL_BALANCE_FILE, trial_balance_query()))
         return [NewFile(self.config_path, self._config_text(account)), *others]
 
     def complete_gitignore(self) -> list[str]:
@@ -95,6 +99,10 @@ class Project:
             stack_name=_stack_name(account),
             environment=environment,
         )
+
+
+def trial_balance_query() -> str:
+    return _template(TRIAL_BALANCE_FILE)
 
 
 def _stack_name(account: str, environment: str | None = None) -> str:

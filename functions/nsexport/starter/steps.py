@@ -7,7 +7,7 @@ from datetime import datetime
 from pathlib import Path
 
 from nsexport.starter.logins import OAuthFiles
-from nsexport.starter.project import Project
+from nsexport.starter.project import TRIAL_BALANCE_FILE, Project
 
 
 def netsuite_steps(files: OAuthFiles, expires: datetime) -> str:
@@ -34,8 +34,8 @@ def next_commands(project: Project, credentials: str) -> str:
     def nsexport(*arguments: str) -> str:
         return shlex.join([_program(), *arguments, *options])
 
-    run = f'NSEXPORT_CREDENTIALS="$(cat {credentials})" {nsexport("run", "customers", "--local", "out")}'
-    run += f"\n  {nsexport('sql', 'SELECT * FROM customers LIMIT 5', '--local', 'out')}"
+    run = f'NSEXPORT_CREDENTIALS="$(cat {credentials})" {nsexport("run", "ledger", "--local", "out")}'
+    run += f"\n  {nsexport('sql', '--file', TRIAL_BALANCE_FILE, '--local', 'out')}"
     place = "" if project.folder.resolve() == Path.cwd() else f", in {project.folder}"
     if project.simulated:
         return f"\nNext{place}:\n  {nsexport('simulate')}  # leave it running, and go on in another terminal\n  {run}"

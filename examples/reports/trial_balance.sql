@@ -1,0 +1,1 @@
+../../functions/nsexport/starter/templates/trial_balance.sql
