@@ -59,6 +59,12 @@ def test_the_next_command_works_as_printed_when_nsexport_is_not_on_the_path(fold
     assert "stand-in NetSuite" in output_of(*shlex.split(simulate, comments=True), "--help", cwd=folder)
 
 
+def test_the_next_commands_fit_a_file_that_was_kept():
+    Path("nsexport.toml").write_text('[netsuite]\naccount = "55"\n[exports.people]\nrecord = "contact"\n')
+    printed = init().stdout
+    assert ("run people" in printed, "trial_balance.sql" in printed) == (True, False)
+
+
 def test_with_an_environment_the_options_describe_it():
     init("--env", "trial", "--account", "55_SB1", "--simulator")
     base, trial = (load_config(Path("nsexport.toml"), name).netsuite for name in (None, "trial"))

@@ -54,6 +54,11 @@ class Project:
             others.append(NewFile(self.folder / TRIAL_BALANCE_FILE, trial_balance_query()))
         return [NewFile(self.config_path, self._config_text(account)), *others]
 
+    def first_to_run(self) -> str:
+        """The file may be one that init kept, with other names than its own."""
+        config = load_config(self.config_path, self.environment)
+        return next(iter([*config.syncs, *config.exports]), "NAME")
+
     def complete_gitignore(self) -> list[str]:
         path = self.folder / ".gitignore"
         if not path.is_file():

@@ -34,8 +34,10 @@ def next_commands(project: Project, credentials: str) -> str:
     def nsexport(*arguments: str) -> str:
         return shlex.join([_program(), *arguments, *options])
 
-    run = f'NSEXPORT_CREDENTIALS="$(cat {credentials})" {nsexport("run", "ledger", "--local", "out")}'
-    run += f"\n  {nsexport('sql', '--file', TRIAL_BALANCE_FILE, '--local', 'out')}"
+    name, has_query = project.first_to_run(), (project.folder / TRIAL_BALANCE_FILE).exists()
+    run = f'NSEXPORT_CREDENTIALS="$(cat {credentials})" {nsexport("run", name, "--local", "out")}'
+    if has_query:
+        run += f"\n  {nsexport('sql', '--file', TRIAL_BALANCE_FILE, '--local', 'out')}"
     place = "" if project.folder.resolve() == Path.cwd() else f", in {project.folder}"
     if project.simulated:
         return f"\nNext{place}:\n  {nsexport('simulate')}  # leave it running, and go on in another terminal\n  {run}"
