@@ -27,7 +27,8 @@ class Functions(Construct):
         self._variables = {_variable(name): value for name, value in settings.items() if value}
         self._all: list[lambda_.Function] = []
 
-        self.schedule = self.add("schedule", "Starts a run when its schedule fires.", seconds=60, megabytes=512)
+        # One call starts all of a sync's exports: up to 4,000 requests to AWS, on under a third of a processor.
+        self.schedule = self.add("schedule", "Starts a run when its schedule fires.", seconds=300, megabytes=512)
         self.load = self.add(
             "load",
             "Plans, reads and publishes runs, and sends their events.",

@@ -6,7 +6,7 @@ from aws_cdk import aws_lambda as lambda_
 from aws_cdk import aws_scheduler as scheduler
 from constructs import Construct
 
-from nsexport.config import Config
+from nsexport.config import Config, Export, Sync
 from nsexport.model.errors import UsageError
 from nsexport_cdk.functions import Functions
 
@@ -17,17 +17,23 @@ _SWEEP = "nsexport.sweep"
 
 
 def check_room_for_schedules(config: Config) -> None:
-    count = sum(bool(export.schedule) + bool(export.verify_schedule) for export in config.exports.values())
+    count = len(_scheduled(config)) + sum(bool(export.verify_schedule) for export in config.exports.values())
     if count > MOST_SCHEDULES:
         raise UsageError(
             f"exports: {count} have a schedule, and a CloudFormation stack has room for {MOST_SCHEDULES}. "
-            "Move some to a second file, with its own `[aws] stack_name` and its share of `concurrency`. "
-            "Each `verify_schedule` counts too."
+            "Put records in a sync, which has one schedule for all, or move some to a second file, with its own "
+            "`[aws] stack_name` and its share of `concurrency`. Each `verify_schedule` counts too."
         )
 
 
+def _scheduled(config: Config) -> list[Export | Sync]:
+    """A sync's exports carry its schedule, and its one trigger starts them all."""
+    own = [export for export in config.exports.values() if not export.sync]
+    return [one for one in (*own, *config.syncs.values()) if one.schedule]
+
+
 class Schedules(Construct):
-    """Holds the exports' schedules, and the sweep's. A name need be unique only within the stack's group."""
+    """Holds the schedules of exports, syncs and the sweep. A name need be unique only within the stack's group."""
 
     def __init__(
         self, scope: Construct, id: str, *, config: Config, functions: Functions, verify: lambda_.Function | None
@@ -63,10 +69,11 @@ class Schedules(Construct):
             schedule.node.add_dependency(functions.load)
 
         add(_SWEEP, "rate(1 minute)", "UTC", functions.sweep.function_arn, {})
+        for one in _scheduled(config):
+            assert one.schedule
+            trigger = {"export": one.name, "scheduled_time": "<aws.scheduler.scheduled-time>"}
+            add(one.name, one.schedule, one.timezone, functions.schedule.function_arn, trigger)
         for export in config.exports.values():
-            if export.schedule:
-                trigger = {"export": export.name, "scheduled_time": "<aws.scheduler.scheduled-time>"}
-                add(export.name, export.schedule, export.timezone, functions.schedule.function_arn, trigger)
             if verify and export.verify_schedule:
                 name, trigger = f"{export.name}.verify", {"export": export.name}
                 add(name, export.verify_schedule, export.timezone, verify.function_arn, trigger)

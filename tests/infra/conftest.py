@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from tests.infra.templates import KEY_ID, LISTENER, SAMPLE, config_file, synthesize, write_files
@@ -64,7 +66,7 @@ def loading(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def large(tmp_path_factory):
-    """100 exports with the longest names, and the settings that shape new resources."""
+    """100 exports and a sync of 500 tables, with the longest names, and the settings that shape new resources."""
     settings = f"""
         concurrency = 100
         [aws]
@@ -72,8 +74,18 @@ def large(tmp_path_factory):
         alert_emails = ["ops@example.com", "Ops@Example.com", "finance@example.com"]
         tags = {{ team = "finance" }}
         glue_database = "lake"
+        table_database = "iceberg"
         python = "3.14"
         architecture = "x86_64"
         """
     exports = (f'[exports.{n:x>48}]\nrecord = "customer"\nschedule = "rate(1 day)"\n' for n in range(100))
-    return _template(tmp_path_factory, settings + "".join(exports))
+    tables = [f"customrecord_{n:x>35}" for n in range(500)]
+    sync = f"""
+        [syncs.{"s" * 48}]
+        tables = {json.dumps(tables)}
+        to = ["table", "files"]
+        schedule = "cron(0 6 ? * * *)"
+        timezone = "Europe/Berlin"
+        overrides.{tables[0]}.verify_schedule = "rate(7 days)"
+        """
+    return _template(tmp_path_factory, settings + "".join(exports) + sync)

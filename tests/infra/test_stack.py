@@ -95,7 +95,10 @@ def test_a_message_stays_hidden_while_it_is_worked_on_and_a_failed_one_comes_bac
 
 def test_workers_outnumber_the_slots_and_reserve_no_concurrency(sample, large):
     assert not any("ReservedConcurrentExecutions" in sample.function(handler) for handler in HANDLERS)
-    mappings = [template.one("Lambda::EventSourceMapping") for template in (sample, large)]
+    mappings = [
+        template.named("Lambda::EventSourceMapping", "EventSourceArn")[template.outputs["NsexportQueueUrl"]]
+        for template in (sample, large)
+    ]
     assert [mapping["ScalingConfig"]["MaximumConcurrency"] for mapping in mappings] == [6, 102]
 
 
@@ -131,15 +134,30 @@ def test_tags_reach_every_resource_that_takes_them(large):
         for resource in large.resources.values()
         if resource["Properties"].get("Tags") != [{"Key": "team", "Value": "finance"}]
     }
-    assert untagged == {"BucketPolicy", "QueuePolicy", "TopicPolicy", "Policy", "Schedule", "Subscription"}
+    policies = {"BucketPolicy", "QueuePolicy", "TopicPolicy", "Policy"}
+    assert untagged == {*policies, "Schedule", "Subscription", "EventInvokeConfig"}
 
 
-def test_100_exports_fit_the_limits_of_cloudformation_and_lambda(large, sample):
-    assert len(large.all("Scheduler::Schedule")) == 101
+def test_a_sync_has_one_schedule_and_its_tables_have_only_their_verify_schedules(large):
+    schedules = large.named("Scheduler::Schedule", "Name")
+    assert [name for name in schedules if "customrecord" in name] == [f"customrecord_{0:x>35}.verify"]
+    sync = schedules["s" * 48]
+    assert (sync["ScheduleExpression"], sync["ScheduleExpressionTimezone"]) == ("cron(0 6 ? * * *)", "Europe/Berlin")
+    trigger = {"export": "s" * 48, "scheduled_time": "<aws.scheduler.scheduled-time>"}
+    assert json.loads(sync["Target"]["Input"]) == trigger
+    assert large.properties(sync["Target"]["Arn"]) == large.function("schedule")
+
+
+def test_100_exports_and_a_sync_of_500_tables_fit_the_limits_of_cloudformation_iam_and_lambda(large, merging):
+    assert len(large.all("Scheduler::Schedule")) == 103
     assert len(large.resources) <= 500
     assert large.path.stat().st_size <= 1_000_000
-    # Variables stop at 4 KB, so they must not grow with the file.
-    assert large.function("load")["Environment"] == sample.function("load")["Environment"]
+    # A role's policies stop at 10,240 characters, and a reference is shorter than the ARN that it stands for.
+    assert max(len(json.dumps(policy["PolicyDocument"])) for policy in large.all("IAM::Policy").values()) < 5000
+    # Variables stop at 4 KB, and outputs and parameters at 200, so they must not grow with the file.
+    assert len(json.dumps(large.function("load")["Environment"])) < 1000
+    assert (large.outputs.keys(), large.parameters.keys()) == (merging.outputs.keys(), merging.parameters.keys())
+    assert "xxx" not in json.dumps([large.all("CloudWatch::Dashboard"), large.all("CloudWatch::Alarm")])
 
 
 def test_each_alarm_watches_its_metrics_and_tells_each_address_once(large):
@@ -153,6 +171,9 @@ def test_each_alarm_watches_its_metrics_and_tells_each_address_once(large):
         "nsexport.schedule-errors": "Errors",
         "nsexport.sweep-errors": "Errors",
         "nsexport.stale-glue-table": "StaleGlueTables",
+        "nsexport.failed-verification": "FailedVerifications",
+        "nsexport.verify-errors": "Errors",
+        "nsexport.merge-dead-letter": "ApproximateNumberOfMessagesVisible",
     }
     assert large.outputs["NsexportDeadLetterQueueUrl"] in json.dumps(alarms["nsexport.dead-letter"])
     for handler in ("schedule", "sweep"):
@@ -187,7 +208,7 @@ def test_glue_grants_name_their_tables_while_a_policy_has_room(existing, large):
     over_files = {"lake/customers", "lake/customers_runs", "lake/saves", "lake/saves_runs"}
     assert tables(existing, "load") == {*over_files, "iceberg/customers"}
     assert tables(existing, "deliver") == {"lake/saves", "lake/saves_runs"}
-    assert tables(large, "load") == {"lake/*"}
+    assert tables(large, "load") == {"lake/*", "iceberg/*"}
 
 
 def test_silence_raises_the_overdue_alarm(sample):
