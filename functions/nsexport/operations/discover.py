@@ -1,10 +1,11 @@
 """What there is to export. The models are what `discover --json` prints."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
-from nsexport.config import Export
+from nsexport.config import Config, Export
 from nsexport.config.identifiers import RecordType
 from nsexport.config.record_types import ITEM_TYPES
 from nsexport.config.searches import SearchId
@@ -18,12 +19,15 @@ from nsexport.netsuite.client import NetSuite
 from nsexport.netsuite.searches.catalog import type_of
 from nsexport.netsuite.searches.restlet import RestletSearches
 from nsexport.operations.asking import Asker
+from nsexport.operations.custom_sync import sync_block
 from nsexport.operations.outside_runs import Visitor
 from nsexport.pipeline.protocols import open_source
 from nsexport.sources.suiteql.schema_notes import SchemaNotes
+from nsexport.suitescript.outbox import OUTBOX_RECORD
 
 _TABLES_AT_ONCE = 20
 _CUSTOM_LISTINGS = ("customrecordtype", "customlist")
+_CUSTOM_PREFIXES = ("customrecord", "customlist")
 
 
 class ReadableType(BaseModel):
@@ -35,6 +39,8 @@ class ReadableType(BaseModel):
 
 class Types(BaseModel):
     record_types: list[ReadableType]
+    # This is a sync of the custom records and lists, or None if the file's syncs lack none.
+    block: str | None
     warnings: list[str]
 
 
@@ -50,7 +56,8 @@ class Described(BaseModel):
     block: str
 
 
-def readable_types(netsuite: NetSuite) -> Types:
+def readable_types(netsuite: NetSuite, configs: Sequence[Config]) -> Types:
+    """`configs` holds each environment of the file, after the one in use."""
     tables, warnings = list(MAIN_TABLES), []
     for listing in _CUSTOM_LISTINGS:
         try:
@@ -70,7 +77,9 @@ def readable_types(netsuite: NetSuite) -> Types:
         codes = _distinct(netsuite, "item", "itemtype")
         found |= {name: True for name, code in ITEM_TYPES.items() if code in codes}
     types = [ReadableType(name=name, table=record_type(name).table, shows_rows=found[name]) for name in sorted(found)]
-    return Types(record_types=types, warnings=warnings)
+    custom = [one.name for one in types if one.name.startswith(_CUSTOM_PREFIXES) and one.name != OUTBOX_RECORD]
+    block, left_out = sync_block(custom, configs)
+    return Types(record_types=types, block=block, warnings=warnings + left_out)
 
 
 def parse_name(text: str) -> tuple[str, bool]:

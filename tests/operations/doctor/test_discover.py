@@ -1,5 +1,8 @@
 import pytest
 
+from nsexport.config import load_config
+from nsexport.operations.custom_sync import sync_block
+
 
 @pytest.fixture(autouse=True)
 def configured(project):
@@ -50,7 +53,32 @@ def test_a_printed_block_passes_check_and_runs(project, sim, source, name):
     assert project.run(name)["rows"] > 0
 
 
-@pytest.mark.parametrize("arguments", [["customer; --"], ["--block"], ["customer", "--searches"]])
+def test_the_sync_of_custom_tables_can_be_appended_whatever_names_the_file_has_taken(project, sim):
+    sim.data.insert("customrecord_shipment", name="Crate")
+    sim.data.insert("customrecordtype", internalid=900, scriptid='CUSTOMRECORD_X"]\n[aws')
+    sim.data.add_table(long := "customrecord_" + "x" * 35, {"name": "text"})
+    taken = '[exports.Custom]\nrecord = "job"\n[environments.test.exports.CustomList-Region]\nrecord = "job"\n'
+    project.configure(taken)
+    assert "With --block" in project.cli("discover").stderr
+    printed = project.cli("discover", "--block")
+    assert f"{long!r} is too long" in printed.stderr
+    assert project.report("discover")["block"] == printed.stdout.strip()
+
+    project.configure(taken + printed.stdout)
+    exports = load_config(project.config_file, "test").syncs["custom2"].exports
+    assert list(exports) == ["ns_customlist_region", "ns_customrecord_shipment"]
+    assert project.run("ns_customrecord_shipment")["rows"] == 1
+    sim.faults.barred_tables = {long}
+    assert project.cli("discover", "--block").stdout == ""
+
+
+def test_more_custom_tables_than_a_sync_holds_are_divided(project):
+    block, _ = sync_block([f"customlist_{n}" for n in range(501)], [load_config(project.config_file)])
+    project.configure(block)
+    assert [len(sync.exports) for sync in load_config(project.config_file).syncs.values()] == [500, 1]
+
+
+@pytest.mark.parametrize("arguments", [["customer; --"], ["--block", "--searches"], ["customer", "--searches"]])
 def test_a_wrong_call_reaches_no_netsuite(project, sim, arguments):
     assert project.cli("discover", *arguments).exit_code == 2
     assert not sim.traffic.requests
