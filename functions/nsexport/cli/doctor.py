@@ -20,14 +20,14 @@ from nsexport.operations.doctor.stack import check_stack, no_stack
 from nsexport.pipeline.account import check_account
 from nsexport.wiring.local import CREDENTIALS_VARIABLE, LocalDeployment
 
-_STYLES = {"ok": "green", "warning": "yellow", "failed": "red", "skipped": "dim"}
+_STYLES = {"ok": "green", "note": "cyan", "warning": "yellow", "failed": "red", "skipped": "dim"}
 _INDENT = " " * 9
 
 
 def doctor(
     config: ConfigFile = DEFAULT_CONFIG, env: Environment = None, local: Local = None, as_json: AsJson = False
 ) -> None:
-    """Check the login, each export and the stack, and say how to fix what fails. Writes nothing to NetSuite.
+    """Check the login, each sync and export, and the stack, and say how to fix what fails. Writes nothing to NetSuite.
 
     Example: nsexport doctor --local out
     """
@@ -78,6 +78,11 @@ def _stack_or_stand_in(config: Config, opened: ExitStack, note: Callable[[Check]
 def _show(check: Check) -> None:
     subject = f"{check.name}, {check.check}" if check.name else check.check
     show(f"{check.status:<9}{subject}: {check.summary}", _STYLES[check.status])
+    by_needs: dict[str, list[str]] = {}
+    for access in check.tables:
+        by_needs.setdefault(access.needs, []).append(access.table)
+    for needs, tables in by_needs.items():
+        show(f"{_INDENT}- {', '.join(tables)}: {needs}")
     if check.remedy:
         show(f"{_INDENT}{check.remedy}")
     if check.detail:

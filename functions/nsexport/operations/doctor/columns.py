@@ -19,7 +19,7 @@ _NAMES_SHOWN = 30
 def check_columns(netsuite: NetSuite, runtime: Runtime, export: Export, host: Host) -> Finding:
     try:
         if export.record:
-            _select(netsuite, record_type(export.record).table, _named(export) or ["1"])
+            _select(netsuite, record_type(export.record).table, required_columns(export) or ["1"])
         reading = rehearse(runtime, export, host)
     except ServerFailedError as error:
         return _blame_for_500(netsuite, export, error)
@@ -42,7 +42,7 @@ def check_columns(netsuite: NetSuite, runtime: Runtime, export: Export, host: Ho
 
 def _blame_for_refusal(netsuite: NetSuite, export: Export, error: RefusedError) -> Finding:
     if export.record and (
-        missing := _failing(netsuite, record_type(export.record).table, _named(export), RefusedError)
+        missing := _failing(netsuite, record_type(export.record).table, required_columns(export), RefusedError)
     ):
         remedy = (
             f"`nsexport discover {export.record}` and Setup > Records Catalog list the columns. For a custom field, "
@@ -69,7 +69,7 @@ def _blame_for_500(netsuite: NetSuite, export: Export, error: ServerFailedError)
     return failed("column_poisoned", f"NetSuite answers 500 to a query that reads {', '.join(poisoned)}.", remedy)
 
 
-def _named(export: Export) -> list[str]:
+def required_columns(export: Export) -> list[str]:
     relation = selectable_for(export).relation
     timestamps = relation.timestamps if export.mode == "delta" or export.date_field else ()
     checkbox = [export.exported_field] if export.exported_field else []
@@ -80,7 +80,7 @@ def _named(export: Export) -> list[str]:
 def _suspects(netsuite: NetSuite, export: Export) -> dict[str, list[str]]:
     if export.record:
         others = [] if export.columns else _possible_columns(netsuite, export.record)
-        return {record_type(export.record).table: list(dict.fromkeys([*_named(export), *others]))}
+        return {record_type(export.record).table: list(dict.fromkeys([*required_columns(export), *others]))}
     # sqlglot takes longer to import than all the rest.
     from nsexport.sources.select_list import read_select_list
 

@@ -14,13 +14,14 @@ _GRANT = f'Under {ROLE}, give the role "Deleted Records" (Setup, View).'
 _CODE_COLUMNS = {"transaction": "type", "item": "itemtype"}
 
 
-def check_deletions(netsuite: NetSuite, type_: RecordType, *, goes_by_name: bool) -> Finding:
+def check_deletions(netsuite: NetSuite, type_: RecordType, *, goes_by_name: bool, in_sync: bool = False) -> Finding:
     """An export that publishes no rows `goes_by_name`, since it has no published ids to know its entries by."""
     log, is_ours = deletion_log.TABLE, deletion_log.is_of_type(type_, asks_table=True)
     try:
         has_entries = shows_rows(netsuite, log)
     except RefusedError as error:
-        remedy = f'{_GRANT} Or do without deletions: set on = ["created", "updated"].'
+        place = " in each table's `overrides`" if in_sync else ""
+        remedy = f'{_GRANT} Or do without deletions: set on = ["created", "updated"]{place}.'
         return failed("deletions_refused", "The role may not read the log of deletions.", remedy, error)
     if not has_entries:
         summary = "The log of deletions shows no entry, which is also how NetSuite answers a role that may not read it."

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from nsexport.config import Export, Feed
+from nsexport.config import Export, Feed, Sync
 from nsexport.model.errors import UsageError
 from nsexport.netsuite.catalog import RecordType
 from nsexport.operations.asking import Asker
@@ -17,7 +17,8 @@ from nsexport.operations.doctor.report import Check, Finding, failed, skipped, w
 from nsexport.operations.doctor.role import check_metadata, check_visibility
 from nsexport.operations.doctor.searches import check_restlet, check_search, check_soap
 from nsexport.operations.doctor.status_filter import status_warning
-from nsexport.operations.doctor.tables import check_checkbox, check_tables, types_read_by
+from nsexport.operations.doctor.sync_tables import SyncTables
+from nsexport.operations.doctor.tables import check_checkbox, check_tables, own_types, types_read_by
 from nsexport.operations.doctor.timestamps import check_timestamp, has_comparable_timestamp
 from nsexport.operations.outside_runs import Visitor
 from nsexport.sources.lines import follows_transactions, selectables_of
@@ -36,7 +37,10 @@ def examine(asker: Asker, on_check: Callable[[Check], None]) -> None:
         exam.ask("subsidiaries", check_visibility, after=works["rest"])
         exam.ask("custom fields", check_metadata, after=works["rest"])
     timestamps_seen: set[str] = set()
-    for export in exports:
+    for sync in config.syncs.values():
+        if own := [export for export in exports if export.sync == sync.name]:
+            _examine_sync(exam, sync, own, timestamps_seen, after=works["rest"])
+    for export in (export for export in exports if not export.sync):
         if export.loader:
             exam.note("loader", skipped("Your code is not run here. Try it with `nsexport preview`."), export.name)
         elif export.saved_search:
@@ -81,6 +85,28 @@ def _log_in(exam: Exam, exports: list[Export]) -> dict[str, bool]:
     return works
 
 
+def _examine_sync(exam: Exam, sync: Sync, exports: list[Export], timestamps_seen: set[str], *, after: bool) -> None:
+    """What the tables share is asked once, and only a doubtful one has its queries rehearsed."""
+    tables = SyncTables(exam.asker, sync, exports)
+    exam.run("tables", tables.check, sync.name, after=after)
+    for check, finding in tables.further_findings():
+        exam.note(check, finding, sync.name)
+    logged = {export.name: type_ for export in tables.readable if (type_ := _logged_type(export))}
+    has_log = True
+    if logged:
+        deletions = partial(check_deletions, type_=next(iter(logged.values())), goes_by_name=False, in_sync=True)
+        has_log = exam.ask("deletions", deletions, sync.name)
+    for export in tables.doubtful:
+        can_read = has_log or export.name not in logged
+        if export.name in logged and export.on == ("deleted",):
+            deletions = partial(check_deletions, type_=logged[export.name], goes_by_name=True)
+            can_read = exam.ask("deletions", deletions, export.name, after=can_read)
+        _check_columns(exam, export, after=can_read)
+    types = (own_types(export)[0] for export in tables.with_rows)
+    if with_timestamp := next(filter(has_comparable_timestamp, types), None):
+        _check_timestamp(exam, with_timestamp, sync.name, timestamps_seen, after=True)
+
+
 def _examine_suiteql(exam: Exam, export: Export, timestamps_seen: set[str], *, after: bool) -> None:
     name = export.name
     has_tables = exam.ask("tables", partial(check_tables, export=export), name, after=after)
@@ -89,13 +115,21 @@ def _examine_suiteql(exam: Exam, export: Export, timestamps_seen: set[str], *, a
         goes_by_name = export.on == ("deleted",)
         deletions = partial(check_deletions, type_=logged, goes_by_name=goes_by_name)
         can_read &= exam.ask("deletions", deletions, name, after=has_tables)
+    is_read = _check_columns(exam, export, after=can_read)
+    if with_timestamp := next(filter(has_comparable_timestamp, types_read_by(export)), None):
+        _check_timestamp(exam, with_timestamp, name, timestamps_seen, after=is_read)
+
+
+def _check_columns(exam: Exam, export: Export, *, after: bool) -> bool:
     columns = partial(check_columns, runtime=exam.runtime, export=export, host=Visitor(exam.runtime, export))
-    is_read = exam.ask("columns", columns, name, after=can_read)
-    with_timestamp = next(filter(has_comparable_timestamp, types_read_by(export)), None)
-    if with_timestamp and with_timestamp.table not in timestamps_seen:
-        exam.ask("stamps", partial(check_timestamp, type_=with_timestamp), name, after=is_read)
-        if is_read:
-            timestamps_seen.add(with_timestamp.table)
+    return exam.ask("columns", columns, export.name, after=after)
+
+
+def _check_timestamp(exam: Exam, type_: RecordType, name: str, tables_seen: set[str], *, after: bool) -> None:
+    if type_.table not in tables_seen:
+        exam.ask("stamps", partial(check_timestamp, type_=type_), name, after=after)
+        if after:
+            tables_seen.add(type_.table)
 
 
 def _has_checkbox(exam: Exam, export: Export, *, after: bool) -> bool:

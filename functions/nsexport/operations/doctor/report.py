@@ -4,7 +4,18 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-Status = Literal["ok", "warning", "failed", "skipped"]
+Status = Literal["ok", "note", "warning", "failed", "skipped"]
+
+
+class Access(BaseModel):
+    table: str
+    # The role needs View on it.
+    permission: str
+    feature: str | None
+
+    @property
+    def needs(self) -> str:
+        return f"View on {self.permission}" + (f", and the feature {self.feature}" if self.feature else "")
 
 
 class Finding(BaseModel):
@@ -15,6 +26,7 @@ class Finding(BaseModel):
     cause: str | None = None
     remedy: str | None = None
     answer: str | None = None
+    tables: list[Access] = []
     detail: str | None = Field(default=None, exclude=True)
 
 
@@ -35,6 +47,10 @@ def passed(summary: str, detail: str | None = None) -> Finding:
 
 def skipped(summary: str) -> Finding:
     return Finding(status="skipped", summary=summary)
+
+
+def noted(cause: str, summary: str, remedy: str) -> Finding:
+    return Finding(status="note", cause=cause, summary=summary, remedy=remedy)
 
 
 def warned(cause: str, summary: str, remedy: str, because: object = None) -> Finding:

@@ -7,8 +7,8 @@ from nsexport.model.errors import RefusedError
 from nsexport.netsuite import sql
 from nsexport.netsuite.catalog import LINE_TABLES, RecordType, record_type
 from nsexport.netsuite.client import NetSuite
-from nsexport.netsuite.failures import permission_for
 from nsexport.netsuite.metadata import custom_field_types, schema_types
+from nsexport.operations.doctor.access import access_to
 from nsexport.operations.doctor.logins import ROLE
 from nsexport.operations.doctor.report import Finding, failed, passed, warned
 from nsexport.operations.doctor.role import METADATA_REMEDY
@@ -24,11 +24,16 @@ def shows_rows(netsuite: NetSuite, table: str, conditions: Sequence[str] = ()) -
     return bool(netsuite.suiteql(sql.select(["1 AS nsx_found"], table, [*conditions, "ROWNUM <= 1"])).items)
 
 
-def types_read_by(export: Export) -> list[RecordType]:
+def own_types(export: Export) -> list[RecordType]:
     own = [export.record] if export.record else []
     if export.record and follows_transactions(export):
         own = [PARENT, *LINE_TABLES[: LINE_TABLES.index(export.record) + 1]]
-    return [record_type(name) for name in dict.fromkeys([*own, *selectable_for(export).relation.named_tables])]
+    return [record_type(name) for name in own]
+
+
+def types_read_by(export: Export) -> list[RecordType]:
+    names = [*(type_.name for type_ in own_types(export)), *selectable_for(export).relation.named_tables]
+    return [record_type(name) for name in dict.fromkeys(names)]
 
 
 def check_tables(netsuite: NetSuite, export: Export) -> Finding:
@@ -38,7 +43,8 @@ def check_tables(netsuite: NetSuite, export: Export) -> Finding:
             if not shows_rows(netsuite, type_.table, scope_of(type_)):
                 empty.append(type_)
         except RefusedError as error:
-            remedy = f"Check its spelling, and its feature under Setup > Company > Enable Features. {_grant(type_)}"
+            feature = f"the feature {name}" if (name := access_to(type_.name).feature) else "its feature"
+            remedy = f"Check its spelling, and {feature} under Setup > Company > Enable Features. {_grant(type_)}"
             return failed("table_refused", f"NetSuite has no table {type_.table!r} for this role.", remedy, error)
     if not empty or export.allow_empty:
         return passed(f"The role may read {', '.join(type_.name for type_ in types) or 'what the query names'}.")
@@ -68,4 +74,4 @@ def check_checkbox(netsuite: NetSuite, export: Export, field: str) -> Finding:
 
 
 def _grant(type_: RecordType) -> str:
-    return f"Under {ROLE}, give the role {permission_for(type_.table)}."
+    return f"Under {ROLE}, give the role View on {access_to(type_.name).permission}."
