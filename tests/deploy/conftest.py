@@ -3,15 +3,24 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from nsexport.config.table_sets import TABLE_SETS
 from nsexport.simulator import Simulator
 from tests.deploy import loader_project
 from tests.deploy.deployment import Deployment
 from tests.deploy.emulator import running_emulator
+from tests.deploy.rule_target import RuleTarget
 from tests.infra.templates import write_files
 from tests.support.customers import add_customers
 
 DELTA = 'record = "customer"\ncolumns = ["entityid"]\nmode = "delta"\n'
 NOT_YET = 'schedule = "cron(0 0 1 1 ? 2199)"\n'
+# NetSuite will refuse `budgets`, and `fiscalcalendar` has no timestamp.
+SYNC = f"""\
+tables = ["finance"]
+exclude = {json.dumps(sorted(set(TABLE_SETS["finance"]) - {"customer", "fiscalcalendar", "budgets"}))}
+schedule = "cron(* * * * ? *)"
+overrides.customer = {{ columns = ["entityid"], page_size = 10, to = ["table", "files"] }}
+"""
 
 
 @pytest.fixture(scope="session")
@@ -19,9 +28,10 @@ def deployment(tmp_path_factory):
     """Deployed once for all tests, so each keeps to exports of its own."""
     sim = Simulator(now=datetime(2026, 3, 2, 10, tzinfo=UTC))
     add_customers(sim, range(1, 61))
+    sim.data.insert("fiscalcalendar", id=1, name="Standard")
+    sim.faults.barred_tables = {"budgets"}
     sim.clock.advance(timedelta(hours=1))
     exports = {
-        "scheduled": DELTA + 'page_size = 10\nschedule = "cron(* * * * ? *)"',
         "kept": DELTA + NOT_YET,
         "removed": DELTA + NOT_YET,
         "numerals": loader_project.EXPORT,
@@ -32,8 +42,11 @@ def deployment(tmp_path_factory):
     }
     with sim.serve() as base_url, running_emulator(tmp_path_factory.mktemp("ministack")) as aws:
         deployment = Deployment(tmp_path_factory.mktemp("project"), aws, sim, base_url, exports, listeners)
+        deployment.syncs["ledger"] = SYNC
         write_files(deployment.folder, loader_project.FILES)
         deployment.bootstrap()
         deployment.deploy()
+        # Every trigger is skipped until the credentials are stored, so this rule misses no event.
+        deployment.sync_events = RuleTarget(deployment, "ledger", {"detail-type": ["sync.succeeded"]})
         deployment.cli("credentials", stdin=json.dumps(sim.credentials("oauth2")))
         yield deployment

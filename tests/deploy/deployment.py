@@ -15,6 +15,7 @@ import tenacity
 from nsexport.simulator import Simulator
 from tests.deploy.commands import CHECKOUT, QUIET_CDK, THIS_PYTHON, output_of
 from tests.deploy.emulator import ACCOUNT, REGION, Emulator
+from tests.deploy.rule_target import RuleTarget
 
 # ministack runs handlers on its own interpreter and processor.
 ARCHITECTURE = "x86_64" if platform.machine() == "x86_64" else "arm64"
@@ -29,9 +30,11 @@ class Deployment:
     aws: Emulator
     sim: Simulator
     base_url: str
-    # Each export's or listener's name, and the body of its table in the file.
+    # The name of each export, listener and sync, and the body of its table in the file.
     exports: dict[str, str] = field(default_factory=dict)
     listeners: dict[str, str] = field(default_factory=dict)
+    syncs: dict[str, str] = field(default_factory=dict)
+    sync_events: RuleTarget | None = None
 
     def bootstrap(self):
         self._cdk("bootstrap", f"aws://{ACCOUNT}/{REGION}")
@@ -44,6 +47,7 @@ class Deployment:
             f'[aws]\npython = "{THIS_PYTHON}"\narchitecture = "{ARCHITECTURE}"\n'
             + "".join(f"[exports.{name}]\n{table}\n" for name, table in self.exports.items())
             + "".join(f"[listeners.{name}]\n{table}\n" for name, table in self.listeners.items())
+            + "".join(f"[syncs.{name}]\n{table}\n" for name, table in self.syncs.items())
         )
         self._cdk("deploy", "--require-approval=never", "--outputs-file=outputs.json")
 

@@ -1,6 +1,10 @@
 """Runs in .venv-ministack: ministack, changed where the stack depends on something that AWS does differently."""
 
+import tempfile
+import threading
+import zipfile
 from datetime import UTC, datetime
+from pathlib import Path
 
 from ministack import app
 from ministack.core import iam_actions
@@ -36,6 +40,21 @@ def fill_in_the_scheduled_time(invoke, target, event, *rest, **named):
         due = datetime.fromtimestamp(event["Time"], UTC).strftime("%Y-%m-%dT%H:%M:00Z")
         target = target | {"Input": target["Input"].replace("<aws.scheduler.scheduled-time>", due)}
     invoke(target, event, *rest, **named)
+
+
+unpacked, unpacking = {}, threading.Lock()
+
+
+@around(zipfile.ZipFile, "extractall")
+def unpack_each_bundle_once(extract, bundle, folder):
+    """ministack unpacks thousands of files for each cold start. No function writes to its code, so they can share."""
+    contents = tuple((file.filename, file.CRC) for file in bundle.infolist())
+    with unpacking:
+        if contents not in unpacked:
+            extract(bundle, shared := tempfile.mkdtemp(prefix="bundle-"))
+            unpacked[contents] = shared
+    Path(folder).rmdir()
+    Path(folder).symlink_to(unpacked[contents])
 
 
 def identify_secrets_by_arn():

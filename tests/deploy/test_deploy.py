@@ -15,17 +15,26 @@ from tests.support.remote_tables import copying_io
 from tests.support.webhooks import save, signed
 
 
+@pytest.fixture
+def column_in_glue(deployment, tmp_path, monkeypatch):
+    """A column's values in order, as PyIceberg reads them through Glue."""
+    monkeypatch.setattr(GlueCatalog, "_load_file_io", lambda *_, **__: copying_io(deployment.read, tmp_path))
+    catalog = GlueCatalog("glue", client=deployment.aws.client("glue"))
+    database = deployment.outputs["NsexportTableDatabase"]
+    return lambda table, column: sorted(catalog.load_table((database, table)).scan().to_arrow()[column].to_pylist())
+
+
 def test_a_second_deploy_adds_and_removes_exports_and_keeps_a_watermark(deployment):
     first = deployment.report("run", "kept")
     assert (first["rows"], first["watermark"] is None) == (60, False)
-    assert deployment.scheduled_exports() == {"scheduled", "kept", "removed"}
+    assert deployment.scheduled_exports() == {"ledger", "kept", "removed"}
     outputs = deployment.outputs
 
     deployment.exports["added"] = deployment.exports.pop("removed")
     deployment.deploy()
 
     assert [key for key, value in deployment.outputs.items() if value != outputs[key]] == ["NsexportSettings"]
-    assert deployment.scheduled_exports() == {"scheduled", "kept", "added"}
+    assert deployment.scheduled_exports() == {"ledger", "kept", "added"}
     assert deployment.report("status", "kept")["watermark"] == first["watermark"]
     deployment.sim.data.update("customer", 7, entityid="Renamed")
     deployment.sim.clock.advance(timedelta(minutes=1))
@@ -86,21 +95,25 @@ def test_a_save_posted_through_api_gateway_arrives_at_a_rules_target(deployment)
     assert [row["tranid"] for row in deployment.wait_for(lambda: deployment.cat("approvals"))] == ["SO17"]
 
 
-def test_a_schedule_fires_and_its_partitions_land_in_s3(deployment):
-    manifest = json.loads(deployment.read(min(deployment.wait_for(lambda: deployment.keys("scheduled/runs/")))))
+def test_one_schedule_runs_a_sync_into_its_tables_and_an_event_says_so(deployment, column_in_glue):
+    detail = deployment.sync_events.events_up_to(name="ledger")[0]["detail"]
 
+    assert (detail["account"], detail["absent"]) == (deployment.sim.account, ["budgets"])
+    assert column_in_glue("customer", "id") == list(range(1, 61))
+    assert column_in_glue("fiscalcalendar", "name") == ["Standard"]
+    manifest = json.loads(deployment.read(min(deployment.keys("customer/runs/"))))
     run = manifest["run"]
-    jobs = deployment.report("status", "scheduled", "--run", run)["jobs"]
+    jobs = deployment.report("status", "customer", "--run", run)["jobs"]
     assert [job["rows_read"] for job in jobs if job["kind"] == "read"] == [30, 30]
-    assert sorted(file["path"] for file in manifest["files"]) == deployment.keys(f"scheduled/data/{run}/")
-    assert sorted(row["id"] for row in deployment.cat("scheduled", "--run", run)) == list(range(1, 61))
+    assert sorted(file["path"] for file in manifest["files"]) == deployment.keys(f"customer/data/{run}/")
+    assert sorted(row["id"] for row in deployment.cat("customer", "--run", run)) == list(range(1, 61))
     dead_letters = deployment.aws.client("sqs").receive_message(
         QueueUrl=deployment.outputs["NsexportDeadLetterQueueUrl"]
     )
     assert not dead_letters.get("Messages")
 
 
-def test_a_partitioned_loader_with_a_bundled_library_fills_a_table_in_glue(deployment, tmp_path, monkeypatch):
+def test_a_partitioned_loader_with_a_bundled_library_fills_a_table_in_glue(deployment, column_in_glue):
     for python in (sys.executable, CHECKOUT / ".venv-ministack/bin/python"):
         output_of(python, "-c", "import importlib.util as u; assert not u.find_spec('roman')", cwd=deployment.folder)
     deployment.aws.client("secretsmanager").create_secret(Name=SECRET_ID, SecretString=SECRET)
@@ -110,11 +123,7 @@ def test_a_partitioned_loader_with_a_bundled_library_fills_a_table_in_glue(deplo
     rows = sorted((row["numeral"], row["api"]) for row in deployment.cat("numerals"))
     assert rows == [("IV", SECRET), ("MCMXCIX", SECRET), ("MMXXVI", SECRET)]
     assert SECRET not in deployment.logs()
-
-    monkeypatch.setattr(GlueCatalog, "_load_file_io", lambda *_, **__: copying_io(deployment.read, tmp_path))
-    catalog = GlueCatalog("glue", client=deployment.aws.client("glue"))
-    table = catalog.load_table((deployment.outputs["NsexportTableDatabase"], "numerals"))
-    assert sorted(table.scan().to_arrow()["numeral"].to_pylist()) == ["IV", "MCMXCIX", "MMXXVI"]
+    assert column_in_glue("numerals", "numeral") == ["IV", "MCMXCIX", "MMXXVI"]
 
 
 def test_only_merge_has_duckdb_and_it_has_nothing_of_the_users_but_the_configuration(deployment):
