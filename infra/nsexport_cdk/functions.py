@@ -12,6 +12,7 @@ from nsexport_cdk.bundle_contents import CONFIG_IN_BUNDLE
 from nsexport_cdk.policies import acknowledge
 
 LOAD_SECONDS = 900
+_EXPORTS_OF_A_SHORT_SWEEP = 200
 _ARCHITECTURES = {"arm64": lambda_.Architecture.ARM_64, "x86_64": lambda_.Architecture.X86_64}
 
 
@@ -27,7 +28,7 @@ class Functions(Construct):
         self._variables = {_variable(name): value for name, value in settings.items() if value}
         self._all: list[lambda_.Function] = []
 
-        # One call starts all of a sync's exports: up to 4,000 requests to AWS, on under a third of a processor.
+        # One call starts all of a sync's exports: up to 6,000 requests to AWS, on under a third of a processor.
         self.schedule = self.add("schedule", "Starts a run when its schedule fires.", seconds=300, megabytes=512)
         self.load = self.add(
             "load",
@@ -39,7 +40,9 @@ class Functions(Construct):
             # A job queues its own continuation, and Lambda would drop the chain after about 16 hops.
             recursive_loop=lambda_.RecursiveLoop.ALLOW,
         )
-        self.sweep = self.add("sweep", "Rescues jobs, tidies up and reports health.", seconds=120, megabytes=512)
+        # After a sync's runs, a sweep makes about 7 requests for each export, one after another.
+        seconds = 120 if len(config.exports) <= _EXPORTS_OF_A_SHORT_SWEEP else 300
+        self.sweep = self.add("sweep", "Rescues jobs, tidies up and reports health.", seconds=seconds, megabytes=512)
 
     def tell_all(self, name: str, value: str) -> None:
         for function in self._all:

@@ -157,6 +157,7 @@ def test_100_exports_and_a_sync_of_500_tables_fit_the_limits_of_cloudformation_i
     # Variables stop at 4 KB, and outputs and parameters at 200, so they must not grow with the file.
     assert len(json.dumps(large.function("load")["Environment"])) < 1000
     assert (large.outputs.keys(), large.parameters.keys()) == (merging.outputs.keys(), merging.parameters.keys())
+    assert [large.function(handler)["Timeout"] for handler in ("schedule", "sweep")] == [300, 300]
     assert "xxx" not in json.dumps([large.all("CloudWatch::Dashboard"), large.all("CloudWatch::Alarm")])
 
 

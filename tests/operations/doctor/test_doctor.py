@@ -88,7 +88,7 @@ BROKEN = [
     ("restlet_version", RESTLET, faults(restlet_version=2)),
     ("outbox_stuck", LISTENER, stuck_message),
     ("outbox_missing", LISTENER, faults(barred_tables={"customrecord_nsexport_outbox"})),
-    ("bad_settings", '[exports.x]\nrecord = "nosuchtable"\nmode = "delta"', faults()),
+    ("bad_settings", '[exports.x]\nrecord = "accounttype"\nmode = "delta"\nstart_date = 2026-01-01', faults()),
     *(
         case
         for search in (RESTLET, SOAP)
@@ -205,6 +205,25 @@ def test_a_query_that_would_fail_a_run_or_its_next_poll_fails_the_check(project,
     sim.data.update("transaction", 1)
     sim.data.delete("transaction", 2)
     assert project.run(name)["rows"] >= 1
+
+
+@pytest.mark.parametrize(
+    ("table", "rows"),
+    [
+        ("fiscalcalendar", [{"id": n, "name": f"Calendar {n}"} for n in (1, 2, 3)]),
+        ("accountingbooksubsidiaries", [{"accountingbook": 1, "subsidiary": n} for n in (1, 2)]),
+    ],
+    ids=["with a key", "without"],
+)
+def test_a_delta_that_is_read_whole_has_its_queries_rehearsed(project, sim, table, rows):
+    project.configure(f'[exports.whole]\nrecord = "{table}"\nmode = "delta"\nmax_tries = 1')
+    sim.data.insert_many(table, rows[:-1])
+    assert examine(project, "failed", "warning") == (0, ["doubtful_settings"])
+    rehearsed = {shape_of(request.query) for request in sim.traffic.requests if request.query}
+    project.run("whole")
+    sim.data.insert_many(table, rows[-1:])
+    assert project.run("whole")["rows"] == 1
+    assert {shape_of(request.query) for request in sim.traffic.requests if request.query} <= rehearsed
 
 
 @pytest.mark.parametrize("part", ["deletedrecord.context", "linelastmodifieddate >="])

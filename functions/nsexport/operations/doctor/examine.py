@@ -60,7 +60,7 @@ def _is_sound(exam: Exam, feed: Feed) -> bool:
     except UsageError as error:
         return exam.note("settings", failed("bad_settings", "Its settings cannot work.", _RUN_CHECK, error), feed.name)
     for warning in warnings:
-        exam.note("settings", warned("doubtful_settings", "It misses some changes.", _RUN_CHECK, warning), feed.name)
+        exam.note("settings", warned("doubtful_settings", "A setting is doubtful.", _RUN_CHECK, warning), feed.name)
     if isinstance(feed, Export) and (finding := status_warning(feed)):
         exam.note("filter", finding, feed.name)
     return True

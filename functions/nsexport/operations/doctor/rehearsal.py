@@ -13,6 +13,7 @@ from nsexport.model.source import Host, Moment, Reading, SchemaCache, Snooze, So
 from nsexport.pipeline.protocols import open_source, schema_of
 from nsexport.pipeline.runtime import Runtime
 from nsexport.pipeline.windows import change_window_of_full_load, first_events_from, window_for
+from nsexport.sources.selectables import selectable_for
 from nsexport.sources.suiteql.keys import KeyValue
 from nsexport.sources.suiteql.partitions import Partition
 from nsexport.sources.write_back import check_first_run
@@ -50,6 +51,9 @@ def rehearse(runtime: Runtime, export: Export, host: Host) -> Reading:
     if export.mode == "once" and not export.transform:
         check_first_run(runtime, export, moment.revision, first.size)
     _read(reader, export, first.reading)
+    if selectable_for(export).tracking.is_whole:
+        # A poll compares rows only after a checksum has changed, unless it is to send them again.
+        polls += [request.model_copy(update={"resends": True}) for request in polls]
     for request in polls:
         poll = source.plan(request, SchemaCache(columns=first.reading.columns, notes=first.reading.notes), moment.now)
         _read(reader, export, poll.reading)

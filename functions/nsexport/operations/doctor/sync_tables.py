@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from nsexport.config import Export, Sync
+from nsexport.config.hashes import origin_hash
 from nsexport.model.errors import RefusedError, ServerFailedError
 from nsexport.netsuite import sql
 from nsexport.netsuite.catalog import record_type
@@ -78,7 +79,7 @@ class SyncTables:
         # Lines are read by way of their transactions, so they are refused with them.
         for type_ in own_types(export):
             if isinstance(refusal := answers[type_.name], RefusedError):
-                if export.is_optional and bookmark.origin_hash is None:
+                if export.is_optional and bookmark.origin_hash != origin_hash(export):
                     self._absent.append(export.record)
                 else:
                     self._refused[export.record] = refusal
