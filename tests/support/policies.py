@@ -7,6 +7,7 @@ names that stand for whatever a test calls its own exports and secrets.
 import fcntl
 import hashlib
 import json
+import os
 import re
 import subprocess
 import sys
@@ -69,7 +70,9 @@ def _stacks():
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not stored.exists():
             # A process of its own spares this one the CDK, and the CDK whatever a test has patched.
-            done = subprocess.run([sys.executable, "-m", __spec__.name], cwd=_CHECKOUT, capture_output=True, text=True)
+            # The CDK's own check of a template is slow to start, and tests/infra runs it.
+            command, env = [sys.executable, "-m", __spec__.name], os.environ | {"CDK_VALIDATION": "false"}
+            done = subprocess.run(command, cwd=_CHECKOUT, env=env, capture_output=True, text=True)
             assert done.returncode == 0, f"The stack could not be synthesized:\n{done.stderr}"
             (folder / "new").write_text(done.stdout)
             (folder / "new").replace(stored)
