@@ -28,8 +28,8 @@ def check_room_for_schedules(config: Config) -> None:
 
 def _scheduled(config: Config) -> list[Export | Sync]:
     """A sync's exports carry its schedule, and its one trigger starts them all."""
-    own = [export for export in config.exports.values() if not export.sync]
-    return [one for one in (*own, *config.syncs.values()) if one.schedule]
+    own = [export for export in config.exports.values() if export.schedule and not export.sync]
+    return [*own, *(sync for sync in config.syncs.values() if sync.schedule)]
 
 
 class Schedules(Construct):
