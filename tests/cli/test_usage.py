@@ -21,7 +21,7 @@ EXPORT = '[exports.customers]\nrecord = "customer"\n'
         (EXPORT + 'schedule = "*/5 * * * *"', "cron("),
         (EXPORT + 'timezone = "Mars/Olympus"', "exports.customers.timezone"),
         ('[exports."a/b"]\nrecord = "customer"', "a/b"),
-        ('[exports.customers]\nrecord = "accounttype"\nmode = "delta"', "exports.customers.date_field"),
+        ('[exports.customers]\nrecord = "nexus"\nmode = "delta"\nstart_date = 2026-01-01', "customers.start_date"),
         ('[exports.customers]\nquery = "SELECT entityid FROM customer"\nkey = "id"', "exports.customers.key"),
     ],
 )

@@ -92,11 +92,12 @@ def test_absent_table_is_tried_again_daily(cloud, sim):
     assert announced(cloud)[-1]["absent"] == []
 
 
-def test_empty_table_costs_one_request_until_it_has_rows(cloud, sim):
+def test_empty_table_costs_one_request_and_no_merge_until_it_has_rows(cloud, sim):
     sim.data.add_table("budgets", {"total": "decimal"})
-    cloud.deploy(sync_of(["budgets"]))
+    cloud.deploy(sync_of(["budgets"], 'to = ["table", "files"]'))
     run(cloud)
     assert len(run(cloud)) == 2
+    assert not any(job.worker for job in cloud.jobs("budgets").values())
     sim.data.insert("budgets", total=1)
     run(cloud)
     assert len(cloud.rows("budgets")) == 1

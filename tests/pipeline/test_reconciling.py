@@ -196,7 +196,8 @@ def test_changes_that_a_person_skipped_come_with_no_events(project, sim):
 
 
 def test_rows_that_were_backfilled_from_before_the_start_date_stay(project, sim):
-    add_customers(sim, [1])
+    add_customers(sim, [1, 9])
+    sim.data.delete("customer", 9)
     sim.clock.advance(2 * DAY)
     add_customers(sim, [2, 3])
     load(project, CUSTOMERS + "start_date = 2026-03-04")

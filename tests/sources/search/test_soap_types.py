@@ -69,7 +69,7 @@ def test_time_entry_has_its_own_column_types(project, sim):
 def test_delta_follows_the_timestamp_of_its_type(project, sim, api, search_type, timestamp):
     add_type(sim, search_type, **{timestamp: "timestamp"})
     sim.data.insert_many(search_type, [{timestamp: sim.clock.now() - HOUR}] * 7)
-    project.configure(export(search_type, DELTA + "page_size = 5", api))
+    project.configure(export(search_type, DELTA + 'page_size = 5\nreconcile = "off"', api))
     assert project.run("x")["rows"] == 7
 
     sim.clock.set(edited := datetime(2026, 4, 1, 12, 30, tzinfo=UTC))

@@ -128,7 +128,7 @@ def test_a_delta_and_a_comparison_ask_for_a_key_and_blame_no_id(project, sim, ex
     export('record = "inventoryitemlocations"')
     project.run("x")
     assert "no key" in project.cli("verify", "x").stderr
-    export('record = "inventoryitemlocations"', 'mode = "delta"')
+    export('record = "inventoryitemlocations"', 'mode = "delta"', 'date_field = "lastmodifieddate"')
     result = project.cli("check")
     assert (result.exit_code, "Set `key`" in result.stderr, "'id'" in result.stderr) == (2, True, False)
     export('record = "inventoryitemlocations"', 'mode = "delta"', 'key = ["item", "location"]')

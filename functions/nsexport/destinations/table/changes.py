@@ -25,6 +25,16 @@ class Change(Part):
     keeps_deletions: bool
     synced_at: datetime
 
+    def leaves_alone(self, version: Version) -> bool:
+        if self.pieces or self.fields != version.fields:
+            return False
+        is_same_kind = (self.identity, self.is_sorted, self.is_log) == (
+            version.identity,
+            version.is_sorted,
+            version.is_log,
+        )
+        return not self.replaces or (is_same_kind and not version.files)
+
     def retyped(self, version: Version) -> list[tuple[Field, Field]]:
         """Returns each field that has values and gets another type, as it was and as it will be."""
         now = {field.label: field for field in self.fields}

@@ -121,9 +121,7 @@ class Table(Destination):
         state.has_dropped |= manifest.dropped > 0
         state.last_deletion = step.run.id if any(piece.has_deletions for piece in pieces) else state.last_deletion
         is_placed = version and version.location == location_of(self.runtime.blobs, feed.name)
-        is_idle = (
-            version and is_placed and not (pieces or replaces or step.run.repair) and version.fields == change.fields
-        )
+        is_idle = version and is_placed and change.leaves_alone(version) and not step.run.repair
         for job in () if is_idle else (split_job(), commit_job()):
             self.runtime.jobs(step.run).create(job.id, job)
         return Prepared(

@@ -243,7 +243,8 @@ class Planner:
         if not self.export.allow_empty:
             counted.check_still_shows([name for name in before.tables_with_rows if name in relation.named_tables])
         is_log_empty = deletion_log.TABLE not in counted.tables_with_rows
-        if self.selectable.tracking.deletions_of and before.log_had_rows and is_log_empty:
+        asks_log = self.selectable.tracking.deletions_of and self.request.change_window
+        if asks_log and before.log_had_rows and is_log_empty:
             raise log_turned_empty_error()
         return counted
 
