@@ -4,6 +4,7 @@ from datetime import timedelta
 import pytest
 
 from nsexport.config import parse_config
+from nsexport.config.table_sets import NEVER_ABSENT
 from nsexport.model.errors import UsageError
 
 
@@ -28,10 +29,17 @@ def test_sync_expands_into_one_export_for_each_table():
     assert {(one.sync, one.schedule, one.jobs.max_tries) for one in exports.values()} == {
         ("ledger", "rate(15 minutes)", 5)
     }
-    assert [name for name, one in exports.items() if not one.is_optional] == ["ns_term", "ns_customrecord_contract"]
+    assert [name for name, one in exports.items() if not one.is_optional] == [
+        f"ns_{table}" for table in (*sorted(NEVER_ABSENT), "term", "customrecord_contract")
+    ]
     item = exports["ns_item"]
     assert (item.record, item.mode, item.to, item.reconcile) == ("item", "delta", ("table",), timedelta(days=1))
     assert (exports["ns_customer"].where, exports["ns_nexus"].mode) == ("isinactive = 'F'", "all")
+
+
+def test_named_table_stays_when_its_set_is_excluded():
+    exports = parse('tables = ["finance", "customer"]\nexclude = "crm"').exports
+    assert ("customer" in exports, "employee" in exports) == (True, False)
 
 
 def test_environment_can_leave_out_a_table_that_has_overrides():
@@ -60,6 +68,7 @@ def test_environment_can_leave_out_a_table_that_has_overrides():
             "syncs.ledger.overrides.task.record: is not for a sync",
         ),
         ('tables = "crm"\nreconcile = "weekly"', "syncs.ledger.reconcile: 'weekly' is not a duration"),
+        ('tables = "crm"\noverrides.task = {}\noverrides.Task = {}', "in two spellings"),
         ('tables = "crm"\nwhere = "id > 1"', "syncs.ledger.where: unknown key"),
     ],
 )

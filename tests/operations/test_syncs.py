@@ -46,7 +46,7 @@ def announced(cloud):
 
 def test_one_trigger_runs_every_table_to_one_instant_and_announces_it(cloud):
     queries = run(cloud)
-    assert sum("FROM DUAL" in query for query in queries) == 1
+    assert sum("CURRENT_TIMESTAMP" in query for query in queries) == 1
     assert sum("AS nsx_part, id, name FROM subsidiary" in query for query in queries) == 1
     assert sum("FROM customfield" in query for query in queries) == 2
     [event] = announced(cloud)
@@ -129,6 +129,52 @@ def test_named_table_that_is_missing_fails_as_does_a_sync_with_none(project, syn
     project.configure(sync)
     assert "budgets" in project.fail("ledger")
     assert project.report("status")["syncs"][0]["health"] == "failed"
+
+
+def test_passing_refusal_of_every_query_makes_no_table_absent(cloud, sim):
+    def refuse_after_the_clock(call):
+        sim.faults.refuse_rest = "DUAL" not in (call.query or "")
+
+    sim.faults.intercept = refuse_after_the_clock
+    run(cloud)
+    assert [name for name in FEW if cloud.state(name).absent_at] == []
+    assert announced(cloud) == []
+
+
+def test_table_that_was_partly_read_or_that_every_account_has_is_never_absent(cloud, sim):
+    def bar_on_reading(call):
+        sim.faults.barred_tables |= {"vendor"} if (call.query or "").endswith("ORDER BY vendor.id") else set()
+
+    sim.faults.barred_tables, sim.faults.intercept = {"account"}, bar_on_reading
+    for _ in range(4):
+        run(cloud)
+    assert [name for name in FEW if cloud.state(name).failing] == ["account", "vendor"]
+
+
+def test_event_names_the_tables_that_show_no_row(cloud, sim):
+    sim.faults.hidden_tables = {"term"}
+    run(cloud)
+    assert announced(cloud)[0]["empty"] == ["term"]
+
+
+def test_event_is_sent_though_every_sweep_meets_a_poll(cloud):
+    run(cloud)
+    for _ in range(2):
+        cloud.clock.sleep(60)
+        cloud.trigger("ledger")
+        cloud.sweep()
+        cloud.settle()
+    assert len(announced(cloud)) == 2
+
+
+def test_retry_of_a_sync_carries_on_and_finds_the_tables_that_the_role_was_given(project, sim):
+    sim.data.seed(customers=5, transactions=0)
+    project.configure(sync_of(["account", "term"], 'to = "files"\nauto_retry = false'))
+    sim.faults.barred_tables = {"account", "term"}
+    assert "nsexport retry ledger" in project.fail("ledger")
+    sim.faults.barred_tables = set()
+    report = project.report("retry", "ledger")
+    assert (report["status"], report["absent"]) == ("succeeded", [])
 
 
 HEALED = [

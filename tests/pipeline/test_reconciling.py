@@ -184,6 +184,15 @@ def test_pass_that_was_asked_for_and_failed_is_tried_again_by_the_next_poll(proj
     assert project.report("status", "x")["health"] == "ok"
 
 
+def test_failure_to_reconcile_ends_with_the_mode_delta(project, sim):
+    add_customers(sim, range(1, 21))
+    load(project, CUSTOMERS)
+    vanish(sim, range(11, 21))
+    assert project.cli("run", "x", "--reconcile").exit_code == 1
+    load(project, CUSTOMERS.replace('"delta"', '"all"'))
+    assert project.report("status", "x")["health"] == "ok"
+
+
 def test_changes_that_a_person_skipped_come_with_no_events(project, sim):
     add_customers(sim, [1, 2])
     load(project, CUSTOMERS)
@@ -204,6 +213,43 @@ def test_rows_that_were_backfilled_from_before_the_start_date_stay(project, sim)
     project.report("run", "x", "--from", "2026-03-01", "--to", "2026-03-03")
     vanish(sim, [3])
     assert reconcile(project) == [("3", "delete")]
+
+
+def test_start_date_leaves_no_published_row_out(project, sim):
+    add_customers(sim, [1])
+    add_customers(sim, [2, 3], lastmodifieddate=None)
+    sim.clock.advance(2 * DAY)
+    add_customers(sim, [4])
+    load(project, CUSTOMERS + "start_date = 2026-03-04")
+    project.report("run", "x", "--from", "2026-03-01", "--to", "2026-03-03")
+    drift(sim, "customer", 2, balance=1)
+    vanish(sim, [1, 3])
+    assert reconcile(project) == [("1", "delete"), ("2", "upsert"), ("3", "delete")]
+
+
+def test_drift_that_a_backfill_published_is_not_published_again(project, sim):
+    add_customers(sim, [1])
+    load(project, CUSTOMERS)
+    drift(sim, "customer", 1, balance=1)
+    project.report("run", "x", "--from", "2026-03-01")
+    assert reconcile(project) == []
+
+
+def test_full_load_that_nobody_asked_for_removes_no_more_than_a_pass(project, sim):
+    add_customers(sim, range(1, 41))
+    load(project, '[exports.x]\nrecord = "customer"\nmode = "delta"\nto = "table"')
+    vanish(sim, range(11, 41))
+    sim.data.add_custom_field("customer", "custentity_seats", "Integer Number")
+    sim.data.update("customer", 1, custentity_seats=3)
+    assert "30 of the 40" in project.fail("x")
+    assert project.report("run", "x", "--accept-removals")["rows"] == 10
+
+
+def test_first_share_stops_for_rows_that_a_later_one_would_remove(project, sim):
+    add_customers(sim, range(1, 61))
+    load(project, CUSTOMERS + 'page_size = 1\nreconcile = "8h"')
+    vanish(sim, range(51, 61))
+    assert "10 of the 60" in project.fail("x", after=HOUR)
 
 
 def test_new_column_of_a_table_turns_the_pass_into_a_full_load(project, sim):

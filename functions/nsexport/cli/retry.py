@@ -15,6 +15,7 @@ from nsexport.cli.options import (
     OfRun,
     WriteBack,
 )
+from nsexport.cli.run_sync import run_sync
 from nsexport.cli.terminal import counted, show_json, tell
 from nsexport.cli.watching import check_may_leave, check_may_write_back, conclude, leave, see_to_the_end
 from nsexport.config import Export
@@ -26,6 +27,7 @@ from nsexport.operations.reports import RetryReport, report_run
 from nsexport.operations.retry_problems import Retrial, retry_problems
 from nsexport.operations.selection import is_message_of, select
 from nsexport.operations.start_run import ready_by_hand, retry_run, start_by_hand
+from nsexport.operations.sync_runs import retry_sync
 from nsexport.pipeline.problems import key_of, newest_problems
 from nsexport.pipeline.requests import start_repair
 
@@ -48,6 +50,10 @@ def retry(
     check_may_leave(local, no_wait=no_wait)
     with open_deployment(config, env, local) as deployment:
         runtime = deployment.runtime
+        if (sync := runtime.config.syncs.get(name)) and run is None and problem is None:
+            reconciles = not deployment.works_unattended
+            run_sync(deployment, sync, retry_sync, reconciles=reconciles, no_wait=no_wait, as_json=as_json)
+            return
         deployment.check_can_run(name)
         feed = feed_named(runtime.config, name)
         check_may_write_back(feed, local, write_back=write_back)

@@ -33,6 +33,8 @@ def run_sync(
     runtime, goes_on = deployment.runtime, f"{sync.name} goes on in AWS. `nsexport status {sync.name}` shows it."
     deployment.check_can_run(*sync.exports)
     started = start(runtime, sync)
+    if unfinished := [run.export for run in started if run.is_active and (run.plan or run.round.number)]:
+        tell(f"Carrying on with the unfinished runs of: {', '.join(unfinished)}.", "dim")
     if no_wait:
         show_json(report_sync_run(runtime, sync, [[run] for run in started])) if as_json else show(goes_on)
         return
@@ -66,13 +68,15 @@ def _conclude(report: SyncRunReport, *, as_json: bool) -> None:
     if as_json:
         show_json(report)
     else:
-        up_to = f", complete up to {timestamp_text(report.watermark)}" if report.watermark else ""
+        is_whole = not any(run.rejected for run in report.exports)
+        up_to = f", complete up to {timestamp_text(report.watermark)}" if report.watermark and is_whole else ""
         show(
             f"{report.name}: published {counted(report.rows, 'row')} of {counted(len(report.exports), 'table')}{up_to}."
         )
     if report.absent:
         tell(
-            f"Absent from this account, or closed to the role: {', '.join(report.absent)}. See `nsexport doctor`.",
+            f"Absent from this account, or closed to the role: {', '.join(report.absent)}. "
+            "`nsexport doctor` tells what each needs, and `nsexport run TABLE` tries one before its daily turn.",
             "dim",
         )
     if empty := [run.name for run in report.exports if run.source_empty]:
@@ -87,5 +91,5 @@ def _conclude(report: SyncRunReport, *, as_json: bool) -> None:
     for line in by_cause(run for one in report.exports for run in (one, *one.reconciling) if run.status != "succeeded"):
         tell(line, "red")
     if report.status != "succeeded":
-        tell(report.error or f"Once that is fixed, run `nsexport run {report.name}` again, with the same options.")
+        tell(report.error or f"Once that is fixed, run `nsexport retry {report.name}`, with the same options.")
         raise typer.Exit(1)

@@ -82,7 +82,7 @@ def show_overall(report: StatusReport) -> None:
 
 def _show_syncs(syncs: Sequence[SyncReport]) -> None:
     show_table(
-        ["Sync", "Health", "Lag", "Tables", "Absent", "Next run", "Problems"],
+        ["Sync", "Health", "Lag", "Tables", "Absent", "Empty", "Next run", "Problems"],
         [
             (
                 one.name,
@@ -90,6 +90,7 @@ def _show_syncs(syncs: Sequence[SyncReport]) -> None:
                 _span(one.lag_seconds),
                 one.tables,
                 len(one.absent),
+                len(one.empty),
                 _minute(one.next_run) or "by hand",
                 one.open_problems,
             )

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, ValidatorFunctionWrapHandler, WrapValidator
 
 from nsexport.config.days import parse_zone
 from nsexport.config.faults import Fault
@@ -30,6 +30,12 @@ _FIXED = {
 }
 
 
+def _one_each(written: dict[str, object], validate: ValidatorFunctionWrapHandler) -> object:
+    if len(overrides := validate(written)) < len(written):
+        raise ValueError("names one table in two spellings. Write it in lower case, here and in each environment.")
+    return overrides
+
+
 class Sync(Section):
     name: Name
     tables: Annotated[tuple[RecordType, ...], ONE_OR_MANY]
@@ -42,13 +48,14 @@ class Sync(Section):
     """ "rate(15 minutes)" or "cron(0 6 ? * MON-FRI *)". Without it the sync runs only by hand."""
     timezone: Annotated[str, AfterValidator(parse_zone)] = "UTC"
     """IANA zone of a cron schedule and of a start_date, such as "America/Los_Angeles"."""
-    overrides: dict[RecordType, dict[str, Any]] = Field(default_factory=dict)
+    overrides: Annotated[dict[RecordType, dict[str, Any]], WrapValidator(_one_each)] = Field(default_factory=dict)
     """By table: an export's keys, such as overrides.customer = { where = "isinactive = 'F'" }."""
 
     @property
     def exports(self) -> dict[str, str]:
         """Returns the table of each export, by the export's name."""
-        excluded = _expand(self.exclude)
+        # A table that is named stays when a set that holds it is excluded.
+        excluded = _expand(self.exclude).keys() - set(self.tables).difference(self.exclude)
         return {self.prefix + table: table for table in _expand(self.tables) if table not in excluded}
 
     def faults(self) -> Iterator[Fault]:

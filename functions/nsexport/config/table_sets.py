@@ -23,3 +23,5 @@ TABLE_SETS = {
     "inventory": tuple(_INVENTORY.split()),
     "crm": tuple(_CRM.split()),
 }
+# Every account has these, so a refusal of one is a fault of the role, and leaves the ledger incomplete.
+NEVER_ABSENT = ("account", "transaction", "transactionline", "transactionaccountingline")

@@ -16,6 +16,7 @@ from nsexport.config.netsuite import NetSuite
 from nsexport.config.root import Config
 from nsexport.config.section import Section, fold_case
 from nsexport.config.sync import EXPORT_DEFAULTS, PASSED_ON, Sync
+from nsexport.config.table_sets import NEVER_ABSENT
 from nsexport.registry import SOURCES
 
 Table = dict[str, Any]
@@ -118,10 +119,18 @@ class TableReader:
         for (_, _, *keys), message in reader.faults:
             # A fault is told of the place where the person wrote the key.
             is_of_sync = keys and keys[0] in passed_on and keys[0] not in overrides
-            place = keys if is_of_sync else ["overrides", record, *keys] if keys else ["tables"]
+            place = (
+                keys
+                if is_of_sync
+                else ["overrides", record, *keys]
+                if keys
+                else ["prefix" if sync.prefix else "tables"]
+            )
             self.faults.append(Fault(("syncs", sync.name, *place), message))
         shared = {"sync": sync.name, "schedule": sync.schedule, "timezone": sync.timezone}
-        return export and export.model_copy(update=shared | {"is_optional": record not in sync.tables})
+        return export and export.model_copy(
+            update=shared | {"is_optional": record not in (*sync.tables, *NEVER_ABSENT)}
+        )
 
     def _claim(self, section: str, name: str) -> None:
         twin_section, twin = self._names.setdefault(name.lower(), (section, name))

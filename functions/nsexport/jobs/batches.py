@@ -51,8 +51,8 @@ def ask_once(runtime: Runner, batch: Batch, topic: str, ask: Callable[[], Any]) 
     def settle(answer: _Answer) -> None:
         if answer.asker == token:
             answer.asked_at = None
-            if given and len(orjson.dumps(given)) <= _LARGEST_ANSWER:
-                answer.is_given, answer.value = True, given[0]
+        if given and answer.batch == batch.id and not answer.is_given and len(orjson.dumps(given)) <= _LARGEST_ANSWER:
+            answer.is_given, answer.value = True, given[0]
 
     try:
         given.append(ask())

@@ -107,7 +107,7 @@ def _finish(state: ExportState, run: Run, now: datetime) -> None:
         if not run.purpose:
             state.last_success_at, state.complete_to = now, run.as_of
     if run.purpose == "reconcile":
-        state.reconcile_error = run.error
+        state.reconcile_error, state.has_failed_pass = run.error, bool(run.error) and not run.is_share
     has_news = not (run.is_absent or (run.purpose == "reconcile" and not (run.rows or run.error)))
     if run.is_announced and has_news:
         outcome = Outcome.model_validate(dict(run) | {"run": run.id, "rows": run.rows_published}, extra="ignore")

@@ -58,9 +58,7 @@ def start(runtime: Runner, export: Spec, *, due_at: datetime | None = None) -> R
         elif state.run.status == "failed" or (due_at is None and _was_interrupted(runtime, state.run)):
             _check_may_carry_on(state.run, export)
             _carry_on(state.run, export)
-        if state.run and state.run.purpose:
-            state.poll_owed, state.run.is_background = True, False
-        return state.run
+        return _join(state, export)
 
     # This takes its own swap, since a run may be copied to the history only once it is final.
     runtime.update_state(export.name, retire)
@@ -148,6 +146,17 @@ def cancel(runtime: Runner, export: str, run_id: str) -> None:
         state.failing, state.backfill = False, None
 
     runtime.update_state(export, change)
+
+
+def _join(state: ExportState, export: Spec) -> Run:
+    run = state.run
+    assert run is not None, "a start begins a run, or finds one"
+    if run.plan is None:
+        # It has yet to read the clock, and must not take that of an earlier trigger.
+        run.batch = export.batch
+    if run.purpose:
+        state.poll_owed, run.is_background = True, False
+    return run
 
 
 def _check_may_carry_on(run: Run, export: Spec) -> None:

@@ -27,6 +27,8 @@ class Batch(Part):
 
     name: str
     id: str
+    # A person may just have changed the role, so the sources that were absent are tried at once.
+    tries_absent: bool = False
 
 
 class Round(Part):
@@ -153,6 +155,8 @@ class ExportState(Stored):
     rows_ever_published: int = 0
     # The source was found absent at this instant, by its clock.
     absent_at: datetime | None = None
+    # Some run has got as far as a plan, so the source was there.
+    was_planned: bool = False
     # A run failed, and since then none has succeeded and nobody has cancelled one.
     failing: bool = False
     tidied_at: datetime | None = None
@@ -167,6 +171,8 @@ class ExportState(Stored):
     reconcile_owed: Comparison | None = None
     # The latest reconciling run failed so. A poll that succeeds does not settle that.
     reconcile_error: str | None = None
+    # It was a whole pass, so only another can settle that.
+    has_failed_pass: bool = False
 
     @property
     def is_failing(self) -> bool:

@@ -36,7 +36,9 @@ def classify(before: Entry | None, record: Record, request: Request) -> Decision
     is_new_version = before is None or not _is_same_version(before, entry, record, request)
     if isinstance(request, Backfill) and (before is None or is_new_version or before.is_held):
         # A backfill sends no events, so the next poll still has to announce what it finds changed.
-        return Decision(True, entry=Entry(KeyState.CURRENT, "", before.timestamp if before and state else ""))
+        owed = Entry(KeyState.CURRENT, "", before.timestamp if before and state else "")
+        has_drifted = before and not _is_bound(record) and _is_unsaved(before, record, request)
+        return Decision(True, entry=entry if has_drifted else owed)
     if before is None or is_new_version:
         return _new_version(before, entry, record, change, request)
     if isinstance(request, Incremental | Reconcile) and (state is KeyState.CURRENT or before.is_held):
@@ -109,7 +111,7 @@ def _is_same_version(before: Entry, now: Entry, record: Record, request: Request
         return before.content == now.content
     if request.resends:
         return False
-    if isinstance(request, Full) and not request.has_same_columns:
+    if isinstance(request, Full) and not request.has_same_columns and (now.timestamp or not request.follows_polls):
         return bool(before.content) and before.timestamp == now.timestamp
     if _is_bound(record):
         is_met_again = isinstance(request, Full | Reconcile) or before.timestamp >= request.seen_from
@@ -123,7 +125,7 @@ def _new_version(before: Entry | None, now: Entry, record: Record, change: Chang
     return Decision(True, change, now)
 
 
-def _is_unsaved(before: Entry, record: Record, request: Reconcile) -> bool:
+def _is_unsaved(before: Entry, record: Record, request: Request) -> bool:
     """Tells whether a row that differs has drifted with no save. One that a poll could still meet gets its event."""
     if before.is_held or not before.timestamp or before.state is KeyState.DELETED:
         return False

@@ -22,6 +22,9 @@ class Bookmark(Part):
     has_published: bool = False
     schema_cache: str | None = None
     index: str | None = None
+    # The next poll's request repeats these two.
+    was_reread: bool = False
+    was_miscounted: bool = False
     # This pass is under way, and that one was the last to end.
     reconciling: Pass | None = None
     reconciled: EndedPass | None = None

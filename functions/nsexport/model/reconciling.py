@@ -25,9 +25,8 @@ class Pass(Findings):
     partitions: str | None = None
     size: int = 0
     done: int = 0
-    # The current state had so many keys then, and the source counted so many fewer.
+    # The current state had so many keys then.
     rows: int = 0
-    shortfall: int = 0
 
 
 class Comparison(Part):

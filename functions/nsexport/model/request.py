@@ -64,10 +64,16 @@ class Full(_Request):
     events_from: str = ""
     # Otherwise a row's hash may differ though its record is unchanged.
     has_same_columns: bool = True
+    # The index is of runs with this very configuration.
+    follows_polls: bool = False
 
 
 class Incremental(_Request):
     kind: Literal["incremental"] = "incremental"
+    # Since the last poll, a run that leaves the watermark has published rows.
+    was_reread: bool = False
+    # The last poll read another number of rows than it expected.
+    was_miscounted: bool = False
 
 
 class Backfill(_Request):
@@ -92,6 +98,8 @@ class Reconcile(_Request):
     kind: Literal["reconcile"] = "reconcile"
     of_pass: Pass
     done_after: int = 0
+    # As the pass began, the source counted so many rows fewer than the current state has.
+    shortfall: int = 0
     # A row from before this timestamp gets no event.
     events_from: str = ""
 

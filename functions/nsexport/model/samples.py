@@ -42,7 +42,7 @@ class Sample:
     def close_parents(self, parents: Sequence[int]) -> None:
         """No child row was published before."""
 
-    def unread(self, after: int | None, through: int | None) -> Iterator[Record]:
+    def unread(self, after: int | None, through: int | None, since: str = "") -> Iterator[Record]:
         return iter(())
 
 

@@ -97,9 +97,10 @@ class Output(RowOutput, Protocol):
     def close_parents(self, parents: Sequence[int]) -> None:
         """All child rows of these records have been emitted, so any other is gone. `keys_read` gives these ids."""
 
-    def unread(self, after: int | None, through: int | None) -> Iterator[Record]:
+    def unread(self, after: int | None, through: int | None, since: str = "") -> Iterator[Record]:
         """Gives a deletion for each published key that this partition has not emitted, and whose leading integer is in
         the range. Of child rows it gives the parents. A key with no such integer lies in the range that has no end.
+        A key whose timestamp lies before `since` is passed over.
         """
 
 

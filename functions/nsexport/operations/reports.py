@@ -155,6 +155,7 @@ class SyncReport(BaseModel):
     open_problems: int
     tables: int
     absent: list[str]
+    empty: list[str]
     error: str | None
 
 

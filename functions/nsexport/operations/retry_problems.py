@@ -57,6 +57,10 @@ def retry_problems(runtime: Runtime, feed: Feed, problems: Sequence[Problem]) ->
             retrial.left[problem.id] = "Its run published another row of that key. Correct the source, and resolve it."
         elif feed.loader and problem.kind == "row" and data:
             to_replay.append((problem, data))
+        elif problem.kind == "row" and _lacks_key(runtime, feed):
+            retrial.left[problem.id] = (
+                f"It has no key to ask for it by. `nsexport run {feed.name} --full` reads it again."
+            )
         elif _lacks_key(runtime, feed) or not _read_again(feed, problem, retrial.repair):
             retrial.left[problem.id] = _NO_WAY
     if isinstance(feed, Export) and to_replay:

@@ -13,6 +13,7 @@ from nsexport.model.events import Event
 from nsexport.model.fingerprint import fingerprint
 from nsexport.model.rows import timestamp_text
 from nsexport.model.stored import Stored
+from nsexport.pipeline.problems import newest_problems
 from nsexport.pipeline.runtime import Runtime
 
 logger = logging.getLogger(__name__)
@@ -40,10 +41,15 @@ def complete_to(states: Sequence[ExportState]) -> datetime | None:
     return min(filter(None, instants)) if instants and all(instants) else None
 
 
+def shows_no_row(state: ExportState) -> bool:
+    """NetSuite shows no row to a role that may not view them, so nothing tells whether there are any."""
+    return state.complete_to is not None and state.absent_at is None and not state.bookmark.had_rows
+
+
 def announce_sync(runtime: Runtime, sync: Sync, states: Sequence[ExportState]) -> None:
     """It is safe at any time, and twice at once."""
     items, instant = runtime.items("syncs", Announced), complete_to(states)
-    is_complete = not (any(state.is_failing for state in states) or _is_polling(states))
+    is_complete = not any(state.is_failing for state in states)
 
     def note(announced: Announced) -> str | None:
         if is_complete and instant and (announced.watermark is None or announced.watermark < instant):
@@ -64,13 +70,6 @@ def announce_sync(runtime: Runtime, sync: Sync, states: Sequence[ExportState]) -
     items.update(sync.name, Announced(), settle)
 
 
-def _is_polling(states: Sequence[ExportState]) -> bool:
-    """A run of an earlier trigger holds back only the instant, or a slow table would hold back every event."""
-    runs = [state.run for state in states if state.run and state.run.batch]
-    latest = max(runs, key=lambda run: run.started_at, default=None)
-    return any(run.is_active and latest and run.batch == latest.batch for run in runs)
-
-
 def _detail(runtime: Runtime, sync: Sync, states: Sequence[ExportState], instant: datetime, before: Announced) -> str:
     about = {"name": sync.name, "account": runtime.config.netsuite.account, "watermark": timestamp_text(instant)}
     rows = sum(max(state.rows_ever_published - before.rows.get(state.name, 0), 0) for state in states)
@@ -78,6 +77,10 @@ def _detail(runtime: Runtime, sync: Sync, states: Sequence[ExportState], instant
     rows += orjson.loads(before.unsent)["rows"] if before.unsent else 0
     exports = [state.name for state in states if state.absent_at is None]
     absent = [sync.exports[state.name] for state in states if state.absent_at]
+    doubts = {
+        "empty": [state.name for state in states if shows_no_row(state)],
+        "problems": [state.name for state in states if any(newest_problems(runtime, state.name))],
+    }
     return orjson.dumps(
-        {"id": fingerprint(about), **about, "rows": rows, "exports": exports, "absent": absent}
+        {"id": fingerprint(about), **about, "rows": rows, "exports": exports, "absent": absent, **doubts}
     ).decode()

@@ -15,6 +15,7 @@ from nsexport.operations.start_run import (
     is_owed_a_run,
     owe_full_load,
     ready_by_hand,
+    retry_run,
     start_by_hand,
     start_on_trigger,
     start_pass,
@@ -43,10 +44,18 @@ def start_sync_on_trigger(runtime: Runtime, sync: Sync, due_at: datetime) -> Non
 
 
 def start_sync_by_hand(
-    runtime: Runtime, sync: Sync, *, full: bool = False, accept_lost_access: bool = False, reconcile: bool = False
+    runtime: Runtime,
+    sync: Sync,
+    *,
+    full: bool = False,
+    accept_lost_access: bool = False,
+    reconcile: bool = False,
+    is_retry: bool = False,
 ) -> list[Run]:
     """An export whose failed run waits for a person is not started, and that run is returned."""
-    batch = Batch(name=sync.name, id=runtime.new_id())
+    states = list(runtime.read_each(list(sync.exports), runtime.state_of))
+    is_unwell = is_retry or any(state.is_failing for state in states) or all(state.absent_at for state in states)
+    batch = Batch(name=sync.name, id=runtime.new_id(), tries_absent=is_unwell)
 
     def start(export: Export) -> Run:
         if full:
@@ -61,6 +70,15 @@ def start_sync_by_hand(
         return run
 
     return [start(export) for export in [ready_by_hand(runtime, name) for name in sync.exports]]
+
+
+def retry_sync(runtime: Runtime, sync: Sync) -> list[Run]:
+    """Carries each failed run on, whatever `auto_retry` says, and runs the other exports beside them."""
+    states = list(runtime.read_each(list(sync.exports), runtime.state_of))
+    for state in states:
+        if state.run and state.run.status == "failed" and not state.run.is_final:
+            retry_run(runtime, state.name)
+    return start_sync_by_hand(runtime, sync, is_retry=True)
 
 
 @dataclass

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from nsexport.config import Sync
 from nsexport.jobs.state import ExportState, Run
 from nsexport.operations.reports import ExportReport, SyncReport, SyncRunReport, report_runs
-from nsexport.operations.sync_events import complete_to, last_announced
+from nsexport.operations.sync_events import complete_to, last_announced, shows_no_row
 from nsexport.pipeline.runtime import Runtime
 
 _WORST_FIRST = ("failed", "overdue", "differs", "problems", "running", "never run", "ok")
@@ -35,6 +35,7 @@ def report_sync(runtime: Runtime, sync: Sync, reports: Sequence[ExportReport]) -
         open_problems=sum(report.open_problems for report in reports),
         tables=len(states) - len(absent),
         absent=absent,
+        empty=[state.name for state in states if shows_no_row(state)],
         error=error,
     )
 

@@ -14,6 +14,7 @@ from nsexport.pipeline.account import check_account
 from nsexport.pipeline.bookmarks import can_build_on, identities
 from nsexport.pipeline.runtime import Runtime
 from nsexport.sources.lines import follows_transactions
+from nsexport.sources.selectables import selectable_for
 
 _FIRST_YEAR = 1970
 
@@ -28,6 +29,11 @@ class WatermarkReport(BaseModel):
 def parse_watermark(runtime: Runtime, export: Export, text: str) -> datetime:
     if export.mode != "delta":
         raise UsageError(f'exports.{export.name}: only a "delta" goes by its watermark.')
+    if export.record and selectable_for(export).tracking.is_whole:
+        raise UsageError(
+            f"exports.{export.name} follows no timestamp, so its watermark selects nothing. To read it again, run it "
+            "with --reconcile."
+        )
     instant = None
     with suppress(ValueError):
         instant = export.start_of(parse_day(text))
@@ -57,7 +63,11 @@ def _what_moves(export: Export, bookmark: Bookmark, instant: datetime) -> str:
     if old is None or not can_build_on(bookmark, export):
         return f"No full load will be made. All changes before {new} will be skipped, in {places}."
     if instant > old:
-        later = "" if export.reconcile == "off" or export.loader else " Reconciling will publish them, with no events."
+        later = (
+            ""
+            if export.reconcile == "off" or export.loader
+            else " Reconciling will publish them, with events only for deletions."
+        )
         return f"The changes from {timestamp_text(old)} to {new} will be skipped, in {places}.{later}"
     if follows_transactions(export):
         return f"The transactions that changed since {new} will be read again, and their lines sent if they differ."

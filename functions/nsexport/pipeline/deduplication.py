@@ -9,8 +9,7 @@ from nsexport.keyindex.lookup import KeyIndex
 from nsexport.keyindex.shards import Directory
 from nsexport.model import documents
 from nsexport.model.records import Record
-from nsexport.model.request import Backfill, Full, Incremental, Reconcile, Refetch
-from nsexport.model.rows import timestamp_text
+from nsexport.model.request import Backfill, Full, Incremental, Refetch
 from nsexport.model.source import Reading
 from nsexport.pipeline.plans import Plan
 from nsexport.pipeline.runtime import Step
@@ -83,12 +82,12 @@ class Deduplicator:
         current = [key for key, before in children.items() if before.state is KeyState.CURRENT]
         return (key for key in dict.fromkeys([*current, *self._owed_deletions.get(str(parent), ())]) if key not in met)
 
-    def unread(self, read: Collection[str], after: int | None, through: int | None, reading: Reading) -> Iterator[str]:
+    def unread(
+        self, read: Collection[str], after: int | None, through: int | None, since: str, reading: Reading
+    ) -> Iterator[str]:
         """Gives each current key in the range that was not `read`. Of child rows it gives each parent once."""
         assert self._index is not None, "only a delta with an index is compared"
-        # A backfill may have published rows from before the window, which a comparison does not read.
-        start = reading.window.start if isinstance(self._request, Reconcile) else None
-        since, given = timestamp_text(start) if start else "", set[str]()
+        given = set[str]()
 
         def own(key: str) -> str:
             return key.partition("/")[0] if reading.parent else key

@@ -66,10 +66,10 @@ class SliceOutput:
         self._writer.provisional.counts.update(read=len(gone), parents=len(parents))
         self._write(gone)
 
-    def unread(self, after: int | None, through: int | None) -> Iterator[Record]:
+    def unread(self, after: int | None, through: int | None, since: str = "") -> Iterator[Record]:
         reading, columns = self._plan.reading, list(self._schema.read.values())
         names, columns = (["id"], [Column(name="id", type="integer")]) if reading.parent else (reading.key, columns)
-        keys = self._versions.unread(set(self.keys_read()), after, through, reading)
+        keys = self._versions.unread(set(self.keys_read()), after, through, since, reading)
         return (deletion_of(key, names, columns, self._noticed_at) for key in keys)
 
     @property

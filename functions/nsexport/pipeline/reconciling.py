@@ -18,8 +18,10 @@ _PART_OF_PERIOD = 0.95
 _FEWEST_PAGES = 12
 # A poll that comes during a share waits for it.
 _MOST_ROWS = 1_000_000
-# In a short list a single row is over a tenth. Polls see every ordinary deletion from a table that they read whole.
-_ALWAYS_REMOVED = {"reconcile": 2, "incremental": 100}
+# In a short list a single row is over a tenth.
+_ALWAYS_RECONCILED = 2
+# A poll or a full load meets every ordinary deletion too, so it may remove half of a table, within these bounds.
+_ALWAYS_REMOVED, _MOST_OF_A_HALF = 5, 100
 
 
 def next_share(pass_: Pass) -> range:
@@ -33,7 +35,7 @@ def note_progress(
 ) -> None:
     """It is part of the commit's swap. The current state now has so many `keys`."""
     bookmark, request, now = state.bookmark, staged.plan.request, staged.plan.as_of
-    if export.reconcile == "off" and not isinstance(request, Reconcile):
+    if (export.reconcile == "off" or export.mode != "delta") and not isinstance(request, Reconcile):
         bookmark.reconciling = state.reconcile_error = None
         state.reconcile_owed = state.reconcile_owed if _is_by_hand(state) else None
         return
@@ -46,31 +48,37 @@ def note_progress(
             bookmark.reconciling = Pass(started_at=now)
     elif isinstance(request, Full) or bookmark.reconciling is None:
         bookmark.reconciling, state.reconcile_owed, state.reconcile_error = Pass(started_at=now), None, None
+        state.has_failed_pass = False
     elif isinstance(request, Incremental) and isinstance(export.reconcile, timedelta):
         # The next poll is taken to be as far off as the last one was.
         until_next = now - bookmark.reconciling.started_at + (now - (last_poll or now))
         bookmark.reconciling.due = until_next / (export.reconcile * _PART_OF_PERIOD)
-        # Only a pass that someone asked for can have failed with nothing due.
-        if state.reconcile_error and not _is_due(bookmark.reconciling, export, keys):
-            bookmark.reconciling = Pass(started_at=now - export.reconcile, due=1)
-    if _is_due(bookmark.reconciling, export, keys):
+        if state.has_failed_pass:
+            bookmark.reconciling, state.has_failed_pass = Pass(started_at=now - export.reconcile, due=1), False
+    if _is_due(bookmark.reconciling, export, keys) or (state.reconcile_error and isinstance(request, Incremental)):
         state.reconcile_owed = state.reconcile_owed or Comparison()
 
 
-def check_removals(step: Step, staged: Staged, directory: Directory) -> None:
+def check_removals(step: Step, export: Export, staged: Staged, directory: Directory) -> None:
     """A role that loses a permission is shown fewer rows and no error."""
-    request, reading, removed = staged.plan.request, staged.plan.reading, _removed(staged)
-    comparison = step.run.comparison
-    if not (reading.is_unfiltered and removed > 0) or (comparison and comparison.accepts_removals):
+    request, comparison, keys = staged.plan.request, step.run.comparison, directory.current or 0
+    if not staged.plan.reading.is_unfiltered or (comparison and comparison.accepts_removals):
         return
-    keys = directory.current or 0
+    removed, allowed = _removed(staged), min(max(keys / 2, _ALWAYS_REMOVED), _MOST_OF_A_HALF)
     if isinstance(request, Reconcile):
-        keys, removed = request.of_pass.rows, max(request.of_pass.removed + removed, request.of_pass.shortfall)
-    if removed > max(keys / 10, _ALWAYS_REMOVED[request.kind]):
+        keys, allowed = request.of_pass.rows, _ALWAYS_RECONCILED
+        removed = max(request.of_pass.removed + removed if removed > 0 else 0, request.shortfall)
+    elif isinstance(request, Full):
+        state = step.runtime.state_of(export.name)
+        # Nobody asked for a full load that a change of columns brings.
+        if state.full_load_owed or not request.follows_polls or export.reconcile == "off" or export.start_date:
+            return
+        removed, allowed = keys - staged.total("keys_added"), _ALWAYS_RECONCILED if state.reconcile_error else allowed
+    if removed > max(keys / 10, allowed):
         raise NotResumableError(
             f"NetSuite no longer shows {removed:,} of the {keys:,} published rows. That is over a tenth, so this run "
             "removed none. If the role has lost a permission, restore it. If the rows really are gone, run "
-            f"`nsexport run {step.run.export} --accept-removals`."
+            f"`nsexport run {export.name} --accept-removals`."
         )
 
 

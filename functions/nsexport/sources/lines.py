@@ -85,7 +85,7 @@ class LinesSource:
         except NsexportError as error:
             self.lines.check_is_there(error)
             raise
-        reading.is_unfiltered = is_compared and self.export.where is None
+        reading.is_unfiltered = of_parents.reading.is_unfiltered and self.export.where is None
         reading.notes["parents"] = of_parents.reading.model_dump(mode="json")
         # The lines are counted under the same subsidiaries and books as their transactions were.
         reading.notes["sight"] = of_parents.reading.notes["sight"]
@@ -151,8 +151,8 @@ class _Parents(Relay):
         """Of a deleted transaction only the id is needed, so the log need not be listed for more."""
         return False
 
-    def unread(self, after: int | None, through: int | None) -> Iterator[Record]:
-        return self._output.unread(after, through)
+    def unread(self, after: int | None, through: int | None, since: str = "") -> Iterator[Record]:
+        return self._output.unread(after, through, since)
 
     def checkpoint(self, cursor: Any) -> None:
         self.cursor = cursor

@@ -15,11 +15,15 @@ def is_range_read(output: Output) -> bool:
 
 
 def remove_vanished(
-    output: Output, after: int | None, through: int | None, confirm: Callable[[Sequence[Record]], Sequence[Record]]
+    output: Output,
+    after: int | None,
+    through: int | None,
+    confirm: Callable[[Sequence[Record]], Sequence[Record]],
+    since: str = "",
 ) -> None:
     """`confirm` returns those of the deletions that are to be published, each with its event."""
     output.checkpoint(_CURSOR)
-    unread = output.unread(after, through)
+    unread = output.unread(after, through, since)
     while deletions := list(islice(unread, _AT_ONCE)):
         output.emit(confirmed := confirm(deletions))
         output.checkpoint(_CURSOR)

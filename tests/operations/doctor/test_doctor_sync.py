@@ -42,12 +42,12 @@ def test_each_table_of_a_set_has_a_named_permission():
 
 
 def test_a_refused_table_fails_the_check_if_the_file_names_it_or_a_run_has_read_it(project, sim):
-    project.configure(only("customer", "subsidiary", "transactionline", named=["vendor"]))
+    project.configure(only("customer", "subsidiary", "job", named=["vendor"]))
     project.run("customer")
-    sim.faults.barred_tables = {"customer", "vendor", "transaction"}
+    sim.faults.barred_tables = {"customer", "vendor", "job"}
     assert examine(project) == (
         1,
-        [("failed", "table_refused", ["customer", "vendor"]), ("note", "table_absent", ["transactionline"])],
+        [("failed", "table_refused", ["customer", "vendor"]), ("note", "table_absent", ["job"])],
     )
 
 
@@ -67,7 +67,7 @@ def test_a_table_without_rows_is_a_warning_unless_it_had_some(project, sim):
         ('overrides.customer.where = "emial IS NULL"', {}, "query_refused", "customer"),
         ("", {"poisoned_columns": {"customer.email"}}, "column_poisoned", "customer"),
         ("", {"barred_tables": {"deletedrecord"}}, "deletions_refused", "ledger"),
-        ("", {"barred_tables": {"customer", "transaction"}}, "table_refused", "ledger"),
+        ("", {"barred_tables": {"transaction"}}, "table_refused", ["transaction"]),
     ],
 )
 def test_what_would_fail_a_run_of_a_sync_is_named_once(project, sim, override, faults, cause, name):

@@ -94,3 +94,37 @@ def test_key_that_begins_to_repeat_is_given_up(project, sim):
     sim.data.insert("currencyrate", id=2, rate="c")
     project.run("x")
     assert sorted(row["rate"] for row in project.cat("x", "--current")) == ["a", "b", "c"]
+
+
+def test_change_that_is_read_and_then_undone_is_put_right_by_the_next_poll(project, sim):
+    def add_while_reading(call):
+        if "ORDER BY" in (call.query or "") and "nextdoc" in call.query:
+            sim.faults.intercept = None
+            add_links(sim, [(7, 7)])
+
+    add_links(sim, [(1, 2)])
+    project.configure(LINKS)
+    sim.faults.intercept = add_while_reading
+    assert project.run("x")["rows"] == 2
+    sim.data.delete("nexttransactionlink", 2)
+    assert [row["_op"] for row in poll(project)] == ["delete"]
+
+    sim.data.update("nexttransactionlink", 1, previousdoc=3)
+    assert project.report("run", "x", "--reconcile")["rows"] == 2
+    sim.data.update("nexttransactionlink", 1, previousdoc=2)
+    poll(project)
+    assert links_in(project.cat("x", "--current")) == [(1, 2)]
+
+
+def test_full_load_for_a_new_column_announces_the_changes_since_the_last_poll(project, sim):
+    sim.data.insert_many("nexus", [{"id": id, "country": "US"} for id in (1, 2, 3)])
+    project.configure(f'[exports.x]\nrecord = "nexus"\n{DELTA}')
+    project.run("x")
+    sim.data.add_column("nexus", "region", "text")
+    sim.data.update("nexus", 1, region="West")
+    sim.data.delete("nexus", 2)
+    project.report("run", "x", "--full")
+    assert [(one["record_id"], one["change"]) for one in project.cat("x", "--events")] == [
+        ("1", "updated"),
+        ("2", "deleted"),
+    ]

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from nsexport.config import Export, Sync
-from nsexport.config.hashes import origin_hash
 from nsexport.model.errors import RefusedError, ServerFailedError
 from nsexport.netsuite import sql
 from nsexport.netsuite.catalog import record_type
@@ -17,6 +16,7 @@ from nsexport.operations.doctor.logins import ROLE
 from nsexport.operations.doctor.report import Finding, failed, noted, passed, warned
 from nsexport.operations.doctor.tables import own_types, scope_of
 from nsexport.pipeline.bookmarks import had_rows
+from nsexport.pipeline.steps.absence import may_be_absent
 
 _GRANT = f"give the role View under {ROLE}"
 _ENABLE = f"enable its feature under Setup > Company > Enable Features, and {_GRANT}"
@@ -75,11 +75,11 @@ class SyncTables:
 
     def _sort(self, export: Export, answers: dict[str, _Answer]) -> None:
         assert export.record is not None
-        bookmark = self.asker.runtime.state_of(export.name).bookmark
+        state = self.asker.runtime.state_of(export.name)
         # Lines are read by way of their transactions, so they are refused with them.
         for type_ in own_types(export):
             if isinstance(refusal := answers[type_.name], RefusedError):
-                if export.is_optional and bookmark.origin_hash != origin_hash(export):
+                if may_be_absent(export, state):
                     self._absent.append(export.record)
                 else:
                     self._refused[export.record] = refusal
@@ -87,7 +87,7 @@ class SyncTables:
         self.readable.append(export)
         if not (row := answers[export.record]):
             if not export.allow_empty:
-                (self._emptied if had_rows(bookmark, export) else self._empty).append(export.record)
+                (self._emptied if had_rows(state.bookmark, export) else self._empty).append(export.record)
         elif isinstance(row, dict):
             self.with_rows.append(export)
         # A reply leaves out a column that is null, as it does one that the table lacks.

@@ -48,8 +48,8 @@ class Remote:
         self.netsuite, self._relation = self._table.netsuite, relation_of(export, self._table.selectable, known)
         if not self._relation.key:
             raise UsageError(
-                f"exports.{export.name} cannot be verified, as its rows have no key to compare them by. Each of its "
-                "runs is a full load whose count is proven. To compare it, name a `key`."
+                f"exports.{export.name} cannot be verified, as its rows have no key to compare them by. Name a "
+                "`key`. Without one, a full load and a delta's `run --reconcile` each read every row."
             )
         self._timestamps, self._key = known.timestamps, key_of(self._relation, cache.columns)
         by_name = {column.name: column for column in cache.columns}

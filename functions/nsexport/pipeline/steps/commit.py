@@ -34,7 +34,8 @@ def commit(step: Step) -> None:
     manifest = manifest_of(step, staged)
     check_publishable(step, staged, manifest)
     directory = directory_of(step, plan.index)
-    check_removals(step, staged, directory)
+    if isinstance(feed, Export):
+        check_removals(step, feed, staged, directory)
     prepared = {one.name: one.prepare(step, staged, manifest) for one in destinations(runtime, plan.settings)}
     moves = _moves(step, feed, staged, manifest, directory) if isinstance(feed, Export) else {}
     moves |= {"needs_full_load": True} if any(one.needs_full_load for one in prepared.values()) else {}
@@ -87,8 +88,10 @@ def _moves(step: Step, export: Export, staged: Staged, manifest: Manifest, direc
     # A destination that misses a repair's rows is no longer whole either.
     moves["whole_in"] = identities(export)
     if not isinstance(plan.request, Full | Incremental):
-        return moves
+        return moves | {"was_reread": before.was_reread or manifest.rows > 0}
     return moves | {
+        "was_reread": False,
+        "was_miscounted": staged.rows_read - staged.total("keys_removed") != plan.expected_rows,
         "watermark": plan.watermark,
         "next_from": plan.next_from,
         "config_hash": config_hash(export),

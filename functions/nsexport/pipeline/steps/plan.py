@@ -52,7 +52,7 @@ def _choose_plan(step: Step, feed: Feed) -> str:
         if (run := state.active_run(step.run.id)) is None:
             raise LeaseLost
         if run.plan is None:
-            run.is_absent = False
+            run.is_absent, state.was_planned = False, True
             run.plan, run.status, run.as_of, state.absent_at = key, "running", made.as_of, None
             if isinstance(made.request, Full | Incremental):
                 run.purpose, run.is_background = None, False

@@ -49,6 +49,7 @@ def _poll(step: Step, export: Export, source: Source, moment: Moment, start: Sta
     earliest = start.left_off
     window = window_for(export, watermark, moment, earliest)
     request = Incremental(window=window, change_window=window, **start.facts(window.start))
+    request.was_reread, request.was_miscounted = start.bookmark.was_reread, start.bookmark.was_miscounted
     made = plan_from(step, request, source.plan(request, start.cache, moment.now))
     made.index = start.bookmark.index
     for destination in destinations(step.runtime, export.to):
@@ -60,12 +61,14 @@ def _full_load(step: Step, export: Export, source: Source, moment: Moment, start
     request = Full(window=window_for(export, None, moment, None), **start.facts(None))
     events_from = first_events_from(export, moment, start.left_off) if export.mode == "delta" else None
     request.change_window = change_window_of_full_load(export, moment, events_from) if events_from else None
+    is_same_config = start.bookmark.config_hash == config_hash(export)
+    request.follows_polls = is_same_config and request.has_index
     planned = source.plan(request, start.cache, moment.now)
     request.events_from = timestamp_text(events_from) if events_from and planned.has_timestamps else ""
     before = {column.name: column.type for column in start.cache.columns}
     request.has_same_columns = not before or all(before.get(one.name) == one.type for one in planned.reading.columns)
     # Child rows of another configuration would all pass for changed or gone.
-    is_index_usable = not planned.reading.parent or start.bookmark.config_hash == config_hash(export)
+    is_index_usable = not planned.reading.parent or is_same_config
     request.has_index &= is_index_usable
     made = plan_from(step, request, planned)
     made.index = start.bookmark.index if is_index_usable and export.mode == "delta" else None

@@ -63,9 +63,8 @@ def _share(step: Step, export: Export, start: Start) -> Plan:
             step.runtime.blobs, step.work_key("pass.json"), Partitions(partition_infos=partitions)
         )
         pass_.size = len(partitions)
-        pass_.shortfall = (
-            0 if planned.expected_rows is None or request.window.start else pass_.rows - planned.expected_rows
-        )
+        if planned.expected_rows is not None and request.window.start is None:
+            request.shortfall = pass_.rows - planned.expected_rows
     share = range(pass_.size) if is_whole else next_share(pass_)
     request.done_after = max(share.stop, pass_.done)
     expected = planned.expected_rows if len(share) == pass_.size else None

@@ -138,7 +138,8 @@ class SearchSource:
             with self.new_executor(1) as executor:
                 SearchReader(self.searches, request, records, output, executor, partial(self.look, False)).read()
         if is_compared and tracking_for(export, None).removes_vanished:
-            remove_vanished(output, after, through, self._if_role_sees_all)
+            # A backfill may have published rows from before the window.
+            remove_vanished(output, after, through, self._if_role_sees_all, records.start or "")
 
     def _if_role_sees_all(self, deletions: Sequence[Record]) -> Sequence[Record]:
         """A record that has left the search looks like one that is gone, so neither gets an event."""

@@ -72,7 +72,10 @@ class Changes:
     def conditions(self) -> list[str]:
         """With no change window, as in a backfill, a record's creation does not bring it into the window."""
         relation = self.key.relation if self.change_window else replace(self.key.relation, created=None)
-        conditions = relation.conditions(self.window)
+        # A window with no end is a comparison's, which takes the rows with no timestamp as a full load does.
+        conditions = relation.conditions(
+            self.window.model_copy(update={"full": self.window.full or not self.window.end})
+        )
         if self.tracking.enters_late and relation.created and (since := self._all_keys_known_from):
             created = relation.column(relation.created)
             conditions.append(sql.any_of([sql.at_or_after(created, since), f"{created} IS NULL"]))

@@ -60,5 +60,14 @@ def joined(fine: Checksums, cuts: Sequence[int]) -> Checksums:
     return Checksums(ranges=ranges, highest=fine.highest)
 
 
+def mark_read(sums: Checksums, read: Sequence[tuple[int | None, int | None]]) -> None:
+    for after, one in zip([None, *sums.cuts], sums.ranges, strict=True):
+        one.was_read = any(_is_below(after, through) and _is_below(start, one.through) for start, through in read)
+
+
+def _is_below(after: int | None, through: int | None) -> bool:
+    return after is None or through is None or after < through
+
+
 def _number(item: dict[str, str], column: str) -> int:
     return int(Decimal(item.get(column, "0")))

@@ -6,9 +6,11 @@ from itertools import groupby, pairwise
 
 from nsexport.model.errors import IncompleteError
 from nsexport.model.records import Record
+from nsexport.model.request import Window
 from nsexport.model.rows import key_parts, timestamp_text
 from nsexport.netsuite.client import NetSuite
 from nsexport.netsuite.deletion_log import LONGEST_LISTED
+from nsexport.sources.suiteql.changes import Changes
 from nsexport.sources.suiteql.counts import count
 from nsexport.sources.suiteql.fetching import ask_page
 from nsexport.sources.suiteql.keys import Key, KeyRange
@@ -33,9 +35,15 @@ def mark_unpublished_as_new(tracking: Tracking, records: Sequence[Record], creat
         record.change, record.only_if = "created", "absent" if tracking.only_new else None
 
 
-def tell_apart(netsuite: NetSuite, key: Key, tracking: Tracking, deletions: Sequence[Record]) -> list[Record]:
+def tell_apart(netsuite: NetSuite, changes: Changes, deletions: Sequence[Record]) -> list[Record]:
     """A record that is gone gets an event. One that has only left `where` gets none."""
-    has_left = _still_there(netsuite, key, deletions) if key.relation.where and tracking.announces_gone else set()
+    key, tracking = changes.key, changes.tracking
+    if changes.window.start and key.relation.timestamps:
+        # A backfill may have published rows from before the window, which were not read.
+        staying = _found(netsuite, key, key.relation.conditions(Window(full=True)), deletions)
+        deletions = [record for record in deletions if record.key not in staying]
+    asks = key.relation.where and tracking.announces_gone
+    has_left = _found(netsuite, key, key.relation.scope, deletions) if asks else set()
     for record in deletions:
         # Outside `where`, a row without a key cannot be looked for.
         if tracking.announces_gone and record.key not in has_left and (key.columns or not key.relation.where):
@@ -46,12 +54,12 @@ def tell_apart(netsuite: NetSuite, key: Key, tracking: Tracking, deletions: Sequ
     return [record for record in deletions if not (tracking.only_new and record.key in has_left)]
 
 
-def _still_there(netsuite: NetSuite, key: Key, deletions: Sequence[Record]) -> set[str]:
+def _found(netsuite: NetSuite, key: Key, within: Sequence[str], deletions: Sequence[Record]) -> set[str]:
     found: set[str] = set()
     for among in key.among([key_parts(one.key, len(key.columns)) for one in deletions]) if key.columns else ():
-        conditions = [*key.relation.scope, among]
+        conditions = [*within, among]
         page = ask_page(netsuite, key.selected, key.relation.table, conditions, key.expressions, 1000, marked=True)
         if len(page.items) < count(netsuite, key, conditions).rows:
-            raise IncompleteError("NetSuite counts more of the rows that have left `where` than it returns. Try again.")
+            raise IncompleteError("NetSuite counts more rows of some keys than it returns. Try again.")
         found.update(map(key.text, key.values_of(page.items, key.fields)))
     return found

@@ -113,7 +113,7 @@ class Planner:
             planned = replace(
                 planned, partitions=partitions or compared([int(Decimal(cut)) for cut in cuts if is_ordered])
             )
-        planned.reading.is_unfiltered = self.export.record is not None and self.export.where is None
+        planned.reading.is_unfiltered = self._is_unfiltered
         return planned
 
     def ordering(self) -> Ordering:
@@ -348,11 +348,21 @@ class Planner:
     def _key(self) -> Key:
         return key_of(relation_of(self.export, self.selectable, self._known), self._columns())
 
+    @property
+    def _is_unfiltered(self) -> bool:
+        return bool(self.export.record and not self.export.where and self.selectable.tracking.removes_vanished)
+
     def _reading(self, change_window: Window | None) -> Reading:
         key, notes = list(self._key().relation.key), self._known.model_dump(mode="json")
         columns, withheld = self._columns(), self._known.withheld
         return Reading(
-            window=self.window, change_window=change_window, columns=columns, withheld=withheld, key=key, notes=notes
+            window=self.window,
+            change_window=change_window,
+            columns=columns,
+            withheld=withheld,
+            key=key,
+            notes=notes,
+            is_unfiltered=self.window.full and self._is_unfiltered,
         )
 
 

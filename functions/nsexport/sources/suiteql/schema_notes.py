@@ -18,6 +18,8 @@ class Checksum(Part):
     through: int | None
     rows: int
     total: int
+    # The run that took this sum then read some of the range.
+    was_read: bool = True
 
 
 class Checksums(Part):

@@ -4,12 +4,14 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property, partial
+from http import HTTPStatus
 from typing import Any
 
 from nsexport.config import Export
 from nsexport.model.errors import NsexportError, RefusedError, SourceEmptyError
 from nsexport.model.request import Reconcile, Refetch, Request, Window
 from nsexport.model.source import Host, Moment, Output, Reading, RowOutput, SchemaCache, SourceAbsentError, SourcePlan
+from nsexport.netsuite import sql
 from nsexport.netsuite.client import NetSuite
 from nsexport.netsuite.moment import read_moment
 from nsexport.netsuite.private_fields import PRIVATE_FIELDS
@@ -66,6 +68,10 @@ class SuiteQLSource:
             try:
                 try_selecting(self.netsuite, replace(self.selectable.relation, scope=()), ())
             except RefusedError as refusal:
+                if refusal.status != HTTPStatus.BAD_REQUEST:
+                    return
+                # It raises if NetSuite is refusing every query.
+                self.netsuite.suiteql(sql.select(["1 AS nsx_found"], "DUAL"))
                 raise SourceAbsentError(str(refusal)) from error
 
     def planner(self, request: Request, cache: SchemaCache, now: datetime) -> Planner:
@@ -102,7 +108,7 @@ class SuiteQLSource:
                 mark_new = partial(mark_unpublished_as_new, tracking)
                 self._read_rows(reading, changes.conditions, key_range, None, output, mark_new)
         if tracking.removes_vanished:
-            remove_vanished(output, *bounds_of(key_range), partial(tell_apart, self.netsuite, changes.key, tracking))
+            remove_vanished(output, *bounds_of(key_range), partial(tell_apart, self.netsuite, changes))
 
     def key(self, reading: Reading) -> Key:
         return key_of(
