@@ -18,4 +18,5 @@ DESTINATIONS = {
     "table": "nsexport.destinations.table.destination:Table",
     "files": "nsexport.destinations.files.destination:Files",
     "events": "nsexport.destinations.events.destination:Events",
+    "http": "nsexport.destinations.http.destination:Http",
 }

@@ -24,6 +24,7 @@ from nsexport_cdk.guards import bind_to_account, require_one_region
 from nsexport_cdk.listening import Listening
 from nsexport_cdk.merging import Merging, check_can_merge
 from nsexport_cdk.metrics import Metrics
+from nsexport_cdk.posting import grant_post
 from nsexport_cdk.schedules import Schedules, check_room_for_schedules
 from nsexport_cdk.signing_secret import SigningSecret
 from nsexport_cdk.state import State
@@ -92,6 +93,7 @@ class NsExport(Construct):
         # It tells of a run whose worker died before it could, and keeps the notice if the bus refuses it.
         grant_send_events(bus, functions.sweep)
         files.grant_store_problems(functions.sweep)
+        grant_post(functions.load, config.exports.values(), state, files, encryption)
         work.feed(functions.load, at_once=config.workers_at_once)
 
         listening = None
@@ -107,6 +109,7 @@ class NsExport(Construct):
                 bus=bus,
             )
             self._output(**listening.outputs)
+            grant_post(listening.deliver, config.listeners.values(), state, files, encryption)
 
         _grant_glue(config, functions, listening)
         is_verified = any(export.verify_schedule for export in config.exports.values())

@@ -3,7 +3,7 @@ from aws_cdk import aws_lambda as lambda_
 from aws_cdk import aws_s3 as s3
 from constructs import Construct
 
-from nsexport.model.ports import INBOX_FOLDER, INDEX_DIRECTORY, PROBLEMS_FOLDER, WORK_PREFIX, table_prefix
+from nsexport.model.ports import INBOX_FOLDER, INDEX_DIRECTORY, OUTBOX, PROBLEMS_FOLDER, WORK_PREFIX, table_prefix
 from nsexport_cdk.encryption import Encryption
 from nsexport_cdk.policies import acknowledge, allow
 from nsexport_cdk.retention import keep
@@ -45,6 +45,9 @@ class Files(Construct):
 
     def grant_clear_inbox(self, function: lambda_.IFunction) -> None:
         self._allow_on_keys(function, "s3:DeleteObject", self._inboxes)
+
+    def grant_clear_outbox(self, function: lambda_.IFunction) -> None:
+        self._allow_on_keys(function, "s3:DeleteObject", f"{self._work}/{OUTBOX}/*")
 
     def grant_read_table_metadata(self, function: lambda_.IFunction) -> None:
         self._allow_reading(function, self._table_metadata)

@@ -61,7 +61,10 @@ class Listening(Construct):
         # A deploy can leave a listener's run to any function that carries on runs.
         for function in (self.webhook, self.deliver, functions.sweep, functions.load, functions.schedule):
             self.queue.grant_send(function)
-        self.queue.feed(self.deliver, at_once=min(len(config.listeners) + _SPARE_DELIVERERS, _MOST_DELIVERERS))
+        posting = sum(listener.http is not None for listener in config.listeners.values())
+        self.queue.feed(
+            self.deliver, at_once=min(len(config.listeners) + posting + _SPARE_DELIVERERS, _MOST_DELIVERERS)
+        )
 
         self.outputs = {
             "WebhookUrl": self.api.api_endpoint,

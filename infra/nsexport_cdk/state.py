@@ -2,6 +2,7 @@ from aws_cdk import aws_dynamodb as dynamodb
 from aws_cdk import aws_iam as iam
 from constructs import Construct
 
+from nsexport.model.ports import OUTBOX
 from nsexport_cdk.encryption import Encryption
 from nsexport_cdk.policies import allow
 from nsexport_cdk.retention import keep
@@ -43,3 +44,7 @@ class State(Construct):
     def grant_clear_inbox(self, grantee: iam.IGrantable) -> None:
         inboxes = {"ForAllValues:StringLike": {"dynamodb:LeadingKeys": ["inbox/*"]}}
         allow(grantee, ["dynamodb:DeleteItem"], [self.table.table_arn], inboxes)
+
+    def grant_clear_outbox(self, grantee: iam.IGrantable) -> None:
+        outboxes = {"ForAllValues:StringLike": {"dynamodb:LeadingKeys": [f"{OUTBOX}/*"]}}
+        allow(grantee, ["dynamodb:DeleteItem"], [self.table.table_arn], outboxes)

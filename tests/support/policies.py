@@ -19,7 +19,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 EXPORT, LISTENER, LOADER_SECRET, DATABASE, PREFIX = "an_export", "a_listener", "a_secret", "lake", "team/"
-PLAIN_EXPORT, TABLE_DATABASE = "a_loader", "iceberg"
+PLAIN_EXPORT, TABLE_DATABASE, HTTP_SECRET = "a_loader", "iceberg", "a_signing_key"
 KEY_ID = "1234abcd-12ab-34cd-56ef-1234567890ab"
 
 _CHECKOUT = Path(__file__).parents[2]
@@ -37,6 +37,7 @@ table_database = "{TABLE_DATABASE}"
 record = "customer"
 to = ["table", "files"]
 verify_schedule = "rate(1 day)"
+http = {{ url = "https://example.com", secret = "{HTTP_SECRET}" }}
 
 [exports.{PLAIN_EXPORT}]
 loader = "loader.py:load"
@@ -48,6 +49,7 @@ record = "salesorder"
 contexts = "User Interface"
 on = "edit"
 to = ["table", "files", "events"]
+http = {{ url = "https://example.com", secret = "{HTTP_SECRET}" }}
 """
 
 Grant = namedtuple("Grant", ["action", "resource", "condition"])

@@ -7,10 +7,12 @@ from unittest.mock import patch
 import pytest
 from botocore.exceptions import ClientError
 
+from nsexport.config.feeds import feeds_of
 from nsexport.model.catalog import table_name, table_names
 from tests.support.policies import (
     DATABASE,
     EXPORT,
+    HTTP_SECRET,
     KEY_ID,
     LISTENER,
     LOADER_SECRET,
@@ -68,7 +70,8 @@ class Role:
 
     def read_loader_secret(self, secret_id):
         is_named = any(secret_id in export.secrets.values() for export in self._config.exports.values())
-        name = LOADER_SECRET if is_named else secret_id
+        signs = any(feed.http and feed.http.secret == secret_id for feed in feeds_of(self._config).values())
+        name = LOADER_SECRET if is_named else HTTP_SECRET if signs else secret_id
         self._read_secret(f"arn:aws:secretsmanager:us-east-1:123456789012:secret:{name}-AbC123")
 
     def use_glue(self, action, table):

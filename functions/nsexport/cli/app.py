@@ -19,7 +19,9 @@ from nsexport.cli.doctor import doctor
 from nsexport.cli.errors import errors
 from nsexport.cli.init import init
 from nsexport.cli.listen import listen
+from nsexport.cli.pause import pause, resume
 from nsexport.cli.preview import preview
+from nsexport.cli.replay import replay
 from nsexport.cli.resolve import resolve
 from nsexport.cli.retry import retry
 from nsexport.cli.run import run
@@ -80,6 +82,9 @@ for _command in (
     retry,
     resolve,
     cancel,
+    pause,
+    resume,
+    replay,
     watermark,
     listen,
     suitescript,

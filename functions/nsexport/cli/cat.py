@@ -7,12 +7,13 @@ from typer import Option
 from nsexport.cli.deployment import Deployment, open_deployment
 from nsexport.cli.options import DEFAULT_CONFIG, ConfigFile, Environment, Local, Name
 from nsexport.cli.terminal import tell
-from nsexport.config import Export
+from nsexport.config import Export, Feed
 from nsexport.config.feeds import feed_named, table_of
 from nsexport.model.errors import UsageError
 from nsexport.model.json_text import outer_fields
-from nsexport.operations.read_events import record_events
+from nsexport.operations.read_events import record_events, stored_events
 from nsexport.operations.read_rows import all_rows, current_rows, rows_of_run
+from nsexport.operations.replay import check_keeps_events
 from nsexport.wiring.local import check_was_used
 
 
@@ -21,7 +22,7 @@ def cat(
     run: Annotated[str | None, Option("--run", metavar="ID", help="Only this run's rows.")] = None,
     current: Annotated[bool, Option("--current", help="Only the latest state of each record.")] = False,
     events: Annotated[
-        bool, Option("--events", help="With --local: the records' events, or a sync's own, not the rows.")
+        bool, Option("--events", help="The records' events, not the rows. With --local, also a sync's own.")
     ] = False,
     config: ConfigFile = DEFAULT_CONFIG,
     env: Environment = None,
@@ -49,16 +50,29 @@ def _lines(deployment: Deployment, name: str, run: str | None, *, current: bool,
     export = feed_named(runtime.config, name)
     if current and (not isinstance(export, Export) or (export.loader and export.mode == "delta" and not export.key)):
         raise UsageError(f"{table_of(export)} publishes a log, which has no current state. Drop --current.")
-    destination = "events" if events else "files"
-    is_table = not events and "table" in export.to and "files" not in export.to
-    if destination not in export.to and not is_table:
-        tell(f'{table_of(export)}.to does not name "{destination}", so its runs add nothing here.', "yellow")
+    if events:
+        return _events(deployment, export, run)
+    is_table = "table" in export.to and "files" not in export.to
+    if "files" not in export.to and not is_table:
+        tell(f'{table_of(export)}.to does not name "files", so its runs add nothing here.', "yellow")
     if runtime.state_of(name).run is None:
         tell(f"{table_of(export)} has never run in {deployment.description}.", "yellow")
-    if events:
-        return record_events(runtime, deployment.sent_events(name), name, run)
     if is_table:
         return (line for line in current_rows(runtime, name) if not run or run == outer_fields(line)["_run"])
     if run is not None:
         return rows_of_run(runtime.blobs, name, run)
     return current_rows(runtime, name) if current else all_rows(runtime.blobs, name, runtime.read_each)
+
+
+def _events(deployment: Deployment, feed: Feed, run: str | None) -> Iterable[bytes]:
+    """On this machine the bus keeps all that it was sent. A stack has only those that are stored for a replay."""
+    runtime = deployment.runtime
+    if not feed.sends_events:
+        tell(f'{table_of(feed)}.to does not name "events", so its runs add nothing here.', "yellow")
+    if runtime.state_of(feed.name).run is None:
+        tell(f"{table_of(feed)} has never run in {deployment.description}.", "yellow")
+    if not deployment.works_unattended and ("events" in feed.to or not feed.sends_events):
+        return record_events(runtime, deployment.sent_events(feed.name), feed.name, run)
+    if feed.sends_events:
+        check_keeps_events(feed)
+    return record_events(runtime, stored_events(runtime, feed.name, run), feed.name, run)

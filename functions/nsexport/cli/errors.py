@@ -12,6 +12,7 @@ _SHOWN_OF_A_CAUSE = 5
 _NOUNS = {
     "run": "failed run",
     "verify": "comparison",
+    "outbox": "failing target",
     "row": "rejected row",
     "event": "unsent event",
     "tick": "refused write-back",

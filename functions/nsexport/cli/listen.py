@@ -37,6 +37,7 @@ def listen(
     with closing(LocalDeployment(settings, local)) as deployment, suppress(KeyboardInterrupt):
         introduce(deployment)
         check_account(deployment.runtime, deployment.runtime.config, bind=True)
+        deployment.check_can_run(*settings.listeners)
         deployment.forget_expired()
         with (
             deployment.working_on(*settings.listeners) as upkeep,

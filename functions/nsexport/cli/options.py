@@ -22,5 +22,7 @@ WriteBack = Annotated[
 ]
 OfRun = Annotated[str | None, Option("--run", metavar="ID", help="Only this run, and its problems.")]
 OfProblem = Annotated[str | None, Option("--problem", metavar="ID", help="Only this problem, as `errors` names it.")]
+Every = Annotated[bool, Option("--all", help="Every export and listener.")]
+AnyName = Annotated[str | None, Argument(metavar="[NAME]", help="An export, a sync or a listener.")]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON document.")]
 Yes = Annotated[bool, Option("--yes", help="Do not ask first.")]

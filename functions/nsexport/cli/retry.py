@@ -1,29 +1,36 @@
 from collections.abc import Callable
+from contextlib import nullcontext
+from pathlib import Path
 
 import typer
 
 from nsexport.cli.deployment import Deployment, open_deployment
 from nsexport.cli.options import (
     DEFAULT_CONFIG,
+    AnyName,
     AsJson,
     ConfigFile,
     Environment,
+    Every,
     Local,
-    Name,
     NoWait,
     OfProblem,
     OfRun,
     WriteBack,
 )
+from nsexport.cli.posting import finish_posting
 from nsexport.cli.run_sync import run_sync
-from nsexport.cli.terminal import counted, show_json, tell
-from nsexport.cli.watching import check_may_leave, check_may_write_back, conclude, leave, see_to_the_end
+from nsexport.cli.terminal import counted, keeping_stdout_for_data, show, show_json, tell
+from nsexport.cli.watching import INTERRUPTED, check_may_leave, check_may_write_back, conclude, leave, see_to_the_end
 from nsexport.config import Export
 from nsexport.config.feeds import feed_named, table_of
+from nsexport.jobs.runs import check_not_paused
 from nsexport.jobs.state import Run
-from nsexport.model.errors import NsexportError
+from nsexport.model.errors import NsexportError, UsageError
 from nsexport.operations.deliver_saves import sweep_inbox
-from nsexport.operations.reports import RetryReport, report_run
+from nsexport.operations.pause import feeds_meant
+from nsexport.operations.posting import report_outbox, try_posting_now
+from nsexport.operations.reports import RetryAllReport, RetryReport, report_run
 from nsexport.operations.retry_problems import Retrial, retry_problems
 from nsexport.operations.selection import is_message_of, select
 from nsexport.operations.start_run import ready_by_hand, retry_run, start_by_hand
@@ -33,7 +40,8 @@ from nsexport.pipeline.requests import start_repair
 
 
 def retry(
-    name: Name,
+    name: AnyName = None,
+    every: Every = False,
     run: OfRun = None,
     problem: OfProblem = None,
     config: ConfigFile = DEFAULT_CONFIG,
@@ -50,32 +58,89 @@ def retry(
     check_may_leave(local, no_wait=no_wait)
     with open_deployment(config, env, local) as deployment:
         runtime = deployment.runtime
-        if (sync := runtime.config.syncs.get(name)) and run is None and problem is None:
+        names = feeds_meant(runtime.config, name, every=every)
+        if name in names:
+            check_may_write_back(feed_named(runtime.config, names[0]), local, write_back=write_back)
+            if not _retry_one(deployment, names[0], run, problem, no_wait=no_wait, as_json=as_json):
+                raise typer.Exit(1)
+            return
+        if run is not None or problem is not None:
+            raise UsageError("--run and --problem are of one export or listener. Name it.")
+        if sync := runtime.config.syncs.get(name or ""):
             reconciles = not deployment.works_unattended
             run_sync(deployment, sync, retry_sync, reconciles=reconciles, no_wait=no_wait, as_json=as_json)
-            return
-        deployment.check_can_run(name)
-        feed = feed_named(runtime.config, name)
-        check_may_write_back(feed, local, write_back=write_back)
-        selection, finish = select(runtime, name, run, problem), _finisher(deployment, no_wait=no_wait, as_json=as_json)
-        letters = deployment.take_dead_letters(is_message_of(name), send_again=True) if selection.is_everything else 0
-        if not (selection.unfinished or selection.problems or letters):
-            remedy = f" Start a run with `nsexport run {name}`." if isinstance(feed, Export) else ""
-            raise NsexportError(f"{table_of(feed)}: no run is failed or unfinished, and no problem is open.{remedy}")
-        last = finish(retry_run(runtime, name)) if selection.unfinished else None
-        # That run may have settled some, and those that it has just made would only come again.
-        chosen = [one for one in select(runtime, name, None, None).problems if one in selection.problems]
-        retrial = retry_problems(runtime, feed, chosen)
-        last = _run_for(deployment, name, retrial, finish) or last
-        latest = last or runtime.state_of(name).run
+        with keeping_stdout_for_data() if as_json else nullcontext():
+            report = _retry_each(deployment, names, local, no_wait=no_wait, write_back=write_back)
+    if every:
+        done = f"Retried: {', '.join(report.retried)}." if report.retried else "Nothing needed another try."
+        show_json(report) if as_json else show(done)
+    if report.unwell:
+        tell(f"These still need attention: {', '.join(report.unwell)}.", "red")
+        raise typer.Exit(1)
+
+
+def _retry_each(
+    deployment: Deployment, names: list[str], local: Path | None, *, no_wait: bool, write_back: bool
+) -> RetryAllReport:
+    """One that fails again holds back no other. One that is paused, or merely at work, is left alone."""
+    runtime, report = deployment.runtime, RetryAllReport(retried=[], unwell=[])
+    has_letters = deployment.count_dead_letters() > 0
+    for name in [name for name in names if not runtime.state_of(name).paused_at]:
+        if not (runtime.state_of(name).failing or any(newest_problems(runtime, name)) or report_outbox(runtime, name)):
+            if has_letters and deployment.take_dead_letters(is_message_of(name), send_again=True):
+                report.retried.append(name)
+            continue
+        report.retried.append(name)
+        try:
+            check_may_write_back(feed_named(runtime.config, name), local, write_back=write_back)
+            is_well = _retry_one(deployment, name, None, None, no_wait=no_wait, as_json=False)
+        except NsexportError as error:
+            tell(str(error), "red")
+            is_well = False
+        except typer.Exit as leaving:
+            if leaving.exit_code == INTERRUPTED:
+                raise
+            is_well = leaving.exit_code == 0
+        report.unwell += [] if is_well else [name]
+    return report
+
+
+def _retry_one(
+    deployment: Deployment, name: str, run: str | None, problem: str | None, *, no_wait: bool, as_json: bool
+) -> bool:
+    """Returns False if something stays open. It exits if a run fails."""
+    runtime = deployment.runtime
+    deployment.check_can_run(name)
+    feed = feed_named(runtime.config, name)
+    check_not_paused(runtime.state_of(name), table_of(feed))
+    selection, finish = select(runtime, name, run, problem), _finisher(deployment, no_wait=no_wait, as_json=as_json)
+    letters = deployment.take_dead_letters(is_message_of(name), send_again=True) if selection.is_everything else 0
+    if not (try_posting_now(runtime, feed) or selection.unfinished or selection.problems or letters):
+        remedy = f" Start a run with `nsexport run {name}`." if isinstance(feed, Export) else ""
+        raise NsexportError(f"{table_of(feed)}: no run is failed or unfinished, and no problem is open.{remedy}")
+    last = finish(retry_run(runtime, name)) if selection.unfinished else None
+    # That run may have settled some, and those that it has just made would only come again.
+    chosen = [one for one in select(runtime, name, None, None).problems if one in selection.problems]
+    retrial = retry_problems(runtime, feed, chosen)
+    try_posting_now(runtime, feed)
+    last = _run_for(deployment, name, retrial, finish) or last
+    is_posted = no_wait or _see_posted(deployment, name, retrial)
     _tell_of(retrial, letters)
-    if as_json and latest:
+    if as_json and (latest := last or runtime.state_of(name).run):
         counts = {"resent": retrial.resent, "outdated": retrial.outdated, "dead_letters": letters}
         show_json(RetryReport(**dict(report_run(latest)), **counts, left_open=retrial.left))
     elif last:
         conclude(last, as_json=False)
-    if retrial.left:
-        raise typer.Exit(1)
+    return is_posted and not retrial.left
+
+
+def _see_posted(deployment: Deployment, name: str, retrial: Retrial) -> bool:
+    finish_posting(deployment, [name], waits_on_stack=True)
+    posted = set(retrial.posted)
+    left = [problem for problem in newest_problems(deployment.runtime, name) if key_of(problem) in posted]
+    retrial.left |= {problem.id: f"The target has not taken it. {problem.cause}" for problem in left}
+    retrial.resent += len(posted) - len(left)
+    return report_outbox(deployment.runtime, name) is None
 
 
 def _finisher(deployment: Deployment, *, no_wait: bool, as_json: bool) -> Callable[[Run], Run]:

@@ -6,6 +6,7 @@ from typer import Argument, Option
 from nsexport.cli.backfill import backfill
 from nsexport.cli.deployment import Deployment, open_deployment
 from nsexport.cli.options import DEFAULT_CONFIG, AsJson, ConfigFile, Environment, Local, NoWait, WriteBack
+from nsexport.cli.posting import finish_posting
 from nsexport.cli.run_sync import run_sync
 from nsexport.cli.terminal import show_json
 from nsexport.cli.watching import check_may_leave, check_may_write_back, leave, see_to_the_end, tell_outcome
@@ -78,6 +79,7 @@ def run(
             leave(started, as_json=as_json)
             return
         ended = _with_what_follows(deployment, started, reconciles=reconciles)
+        finish_posting(deployment, [name])
     _conclude(ended, as_json=as_json)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import typer
 
 from nsexport.cli.deployment import Deployment
+from nsexport.cli.posting import finish_posting
 from nsexport.cli.terminal import counted, keeping_stdout_for_data, show, show_json, tell
 from nsexport.cli.watching import INTERRUPTED, by_cause, progress_bar
 from nsexport.config import Sync
@@ -45,10 +46,11 @@ def run_sync(
             raise
         tell(f"Stopped waiting. {goes_on}")
         raise typer.Exit(INTERRUPTED) from None
+    finish_posting(deployment, sync.exports)
     # On a stack the sweep sends it.
     if not deployment.works_unattended:
         announce_sync(runtime, sync, list(map(runtime.state_of, sync.exports)))
-    _conclude(report_sync_run(runtime, sync, [ended[name] for name in sync.exports]), as_json=as_json)
+    _conclude(report_sync_run(runtime, sync, [ended[run.export] for run in started]), as_json=as_json)
 
 
 def _watch(deployment: Deployment, sync: Sync, started: list[Run], *, reconciles: bool) -> dict[str, list[Run]]:

@@ -3,11 +3,11 @@ from datetime import UTC, datetime
 from typing import Annotated
 
 import orjson
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
 from nsexport.cli.deployment import open_deployment
 from nsexport.cli.options import DEFAULT_CONFIG, AsJson, ConfigFile, Environment, Local
-from nsexport.cli.terminal import LOG_STYLES, show, show_json, show_table
+from nsexport.cli.terminal import LOG_STYLES, counted, show, show_json, show_table
 from nsexport.cli.watching import by_cause
 from nsexport.model.errors import UsageError
 from nsexport.model.rows import timestamp_text
@@ -20,6 +20,7 @@ from nsexport.operations.reports import (
     StatusReport,
     SyncDetail,
     SyncReport,
+    is_unwell,
 )
 from nsexport.operations.status import export_status, overall_status, run_status, sync_status
 
@@ -31,6 +32,7 @@ def status(
         str | None, Argument(metavar="[NAME]", help="List this sync's tables, or this export's or listener's runs.")
     ] = None,
     run: Annotated[str | None, Option("--run", metavar="ID", help="List this run's jobs.")] = None,
+    check: Annotated[bool, Option("--check", help="Exit with 1 if anything is unwell.")] = False,
     config: ConfigFile = DEFAULT_CONFIG,
     env: Environment = None,
     local: Local = None,
@@ -42,19 +44,21 @@ def status(
     """
     if name is None and run is not None:
         raise UsageError("--run needs the export's name too: nsexport status NAME --run ID")
+    if check and run is not None:
+        raise UsageError("--check judges an export, and --run shows one run of it. Pass one of them.")
     with open_deployment(config, env, local) as deployment:
+        runtime, unattended = deployment.runtime, deployment.works_unattended
+        report: StatusReport | SyncDetail | ExportDetail
         if name is None:
-            overall = overall_status(deployment.runtime, unattended=deployment.works_unattended)
-            (show_json if as_json else show_overall)(overall)
-        elif run is None and (sync := deployment.runtime.config.syncs.get(name)):
-            (show_json if as_json else _show_sync)(
-                sync_status(deployment.runtime, sync, unattended=deployment.works_unattended)
-            )
-        elif run is None:
-            detail = export_status(deployment.runtime, name, unattended=deployment.works_unattended)
-            (show_json if as_json else show_runs)(detail)
+            (show_json if as_json else show_overall)(report := overall_status(runtime, unattended=unattended))
+        elif run is not None:
+            (show_json if as_json else _show_jobs)(run_status(runtime, name, run))
+        elif sync := runtime.config.syncs.get(name):
+            (show_json if as_json else _show_sync)(report := sync_status(runtime, sync, unattended=unattended))
         else:
-            (show_json if as_json else _show_jobs)(run_status(deployment.runtime, name, run))
+            (show_json if as_json else show_runs)(report := export_status(runtime, name, unattended=unattended))
+    if check and is_unwell(report):
+        raise Exit(1)
 
 
 def show_overall(report: StatusReport) -> None:
@@ -64,7 +68,7 @@ def show_overall(report: StatusReport) -> None:
     if exports or not (report.listeners or report.syncs):
         show_table(
             ["Export", "Health", "Lag", "Last run", "Rows", "Next run", "Problems"],
-            [(*_outcome(one), _minute(one.next_run) or "by hand", one.open_problems) for one in exports],
+            [(*_outcome(one), _next_run(one), one.open_problems) for one in exports],
         )
     if report.listeners:
         show_table(
@@ -91,13 +95,15 @@ def _show_syncs(syncs: Sequence[SyncReport]) -> None:
                 one.tables,
                 len(one.absent),
                 len(one.empty),
-                _minute(one.next_run) or "by hand",
+                _next_run(one),
                 one.open_problems,
             )
             for one in syncs
         ],
     )
     for sync in syncs:
+        if sync.paused_since:
+            show(f"{sync.name}: paused, wholly or in part, since {timestamp_text(sync.paused_since)}.", "yellow")
         if sync.error:
             show(f"{sync.name}: {sync.error}", "red")
 
@@ -152,6 +158,10 @@ def _show_pass(export: ExportReport) -> None:
         )
 
 
+def _next_run(report: ExportReport | SyncReport) -> str:
+    return _minute(report.next_run) or ("paused" if report.paused_since else "by hand")
+
+
 def _outcome(export: ExportReport) -> tuple[object, ...]:
     last = export.last_run
     return export.name, export.health, _span(export.lag_seconds), last and _minute(last.started_at), last and last.rows
@@ -187,6 +197,11 @@ def _show_hearing(listener: ListenerReport) -> None:
 
 
 def _show_standing(export: ExportReport) -> None:
+    if export.paused_since and not export.sync:
+        show(f"{export.name}: paused since {timestamp_text(export.paused_since)}.", "yellow")
+    if outbox := export.outbox:
+        waiting = f"{counted(outbox.waiting, 'event')} to be posted, the oldest since {timestamp_text(outbox.since)}."
+        show(f"{export.name}: {waiting} {outbox.cause or ''}", "red" if outbox.is_delayed else "")
     if export.reconcile_error and export.reconcile_error != (export.last_run and export.last_run.error):
         show(f"{export.name}: reconciling failed. {export.reconcile_error}", "red")
     if period := export.backfill:
@@ -211,6 +226,8 @@ def show_runs(report: ExportDetail) -> None:
     for problem in report.problems:
         _show_problem(problem)
     _show_pass(report)
+    if report.paused_since and report.sync:
+        show(f"{report.name}: paused since {timestamp_text(report.paused_since)}.", "yellow")
     _show_standing(report)
     if isinstance(report, ListenerReport):
         heard = timestamp_text(report.last_heard_at) if report.last_heard_at else "never"

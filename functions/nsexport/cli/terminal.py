@@ -19,8 +19,8 @@ from nsexport.model.rows import timestamp_text
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _STYLES = {
     **dict.fromkeys(("succeeded", "complete", "ok"), "green"),
-    **dict.fromkeys(("failed", "error", "overdue", "silent", "differs", "problems"), "red"),
-    "cancelled": "yellow",
+    **dict.fromkeys(("failed", "error", "overdue", "delayed", "silent", "differs", "problems"), "red"),
+    **dict.fromkeys(("cancelled", "paused"), "yellow"),
 }
 LOG_STYLES = {"info": "", "warning": "yellow", "error": "red"}
 # Piped output has no width to fit, and an id must stay on one line to be copied.

@@ -116,7 +116,8 @@ def tell_outcome(run: Run, *, as_json: bool) -> None:
         up_to = f", complete up to {timestamp_text(run.watermark)}" if run.watermark and not run.source_empty else ""
         rest = f", and rejected {run.rejected:,}" if run.rejected else up_to
         rounded = f" It rounded {counted(run.rounded, 'value')} of a plain `decimal`." if run.rounded else ""
-        show(f"{run.export}: run {run.id} published {counted(run.rows, 'row')}{rest}.{rounded}")
+        events = f" and {counted(run.events, 'event')}" if run.events or run.is_announced else ""
+        show(f"{run.export}: run {run.id} published {counted(run.rows, 'row')}{events}{rest}.{rounded}")
     if run.dropped:
         tell(f"The transform dropped {run.dropped:,} of the records.", "dim")
     if run.withheld:

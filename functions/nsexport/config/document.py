@@ -74,10 +74,22 @@ def _inherited(document: Table, overrides: Table) -> Table:
     inherited = {name: document[name] for name in SECTIONS if name in document}
     if isinstance(inherited.get("aws"), dict):
         inherited["aws"] = _without(inherited["aws"], *_NOT_INHERITED)
+    for section in inherited.keys() & {"exports", "listeners", "syncs"}:
+        inherited[section] = _each_without_http(inherited[section])
     names_account = isinstance(overrides.get("netsuite"), dict) and "account" in overrides["netsuite"]
     if names_account and isinstance(inherited.get("netsuite"), dict):
         inherited["netsuite"] = _without(inherited["netsuite"], "base_url")
     return inherited
+
+
+def _each_without_http(tables: object) -> object:
+    if not isinstance(tables, dict):
+        return tables
+    each = {name: _without(table, "http") if isinstance(table, dict) else table for name, table in tables.items()}
+    for table in each.values():
+        if isinstance(table, dict) and "overrides" in table:
+            table["overrides"] = _each_without_http(table["overrides"])
+    return each
 
 
 def _without(table: Table, *keys: str) -> Table:

@@ -16,6 +16,7 @@ _MESSAGE_OF_ERROR_TYPE = {
     "missing": "is missing. Add it.",
     "string_type": "is not text. Write one value, in quotes.",
     "int_type": "is not a whole number. Write digits only, without quotes.",
+    "float_type": "is not a number. Write digits, without quotes.",
     "bool_type": "is not true or false. Write one of those, in lower case and without quotes.",
     "tuple_type": 'is not a list. Write it like ["a", "b"].',
     "dict_type": NOT_A_TABLE,

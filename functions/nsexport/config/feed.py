@@ -5,6 +5,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, StrictBool, StrictI
 from pydantic_core import PydanticKnownError
 
 from nsexport.config.durations import duration_between
+from nsexport.config.http import Http
 from nsexport.config.jobs import Jobs
 from nsexport.config.links import parse_link
 from nsexport.config.rename import Rename
@@ -39,7 +40,9 @@ class Feed(Section):
 
     name: Name
     to: Annotated[tuple[_Destination, ...], ONE_OR_MANY, some_of(DESTINATIONS)] = ("files",)
-    """Destinations: any of "table", "files" and "events"."""
+    """Destinations: any of "table", "files", "events" and "http"."""
+    http: Http | None = None
+    """With "http": { url = "https://...", secret = "NAME" }, and optionally a rate."""
     format: Annotated[Literal["jsonl", "parquet"], ANY_CASE] = "jsonl"
     """Format of the files."""
     keep_snapshots: Annotated[timedelta, duration_between("1s", "365d")] = timedelta(days=7)
@@ -61,6 +64,10 @@ class Feed(Section):
     @property
     def functions(self) -> dict[str, str]:
         return {key: name for key in ("loader", "partitioner", "transform") if (name := getattr(self, key, None))}
+
+    @property
+    def sends_events(self) -> bool:
+        return "events" in self.to or "http" in self.to
 
     @property
     def writes_parquet(self) -> bool:

@@ -43,9 +43,10 @@ class Config(Section):
         return self.workers_for(self.exports)
 
     def workers_for(self, names: Collection[str]) -> int:
-        """Returns enough workers that no loader keeps another export waiting."""
+        """Returns enough workers that no loader or slow target keeps another export waiting."""
         loading = sum(export.jobs.workers for name, export in self.exports.items() if export.loader and name in names)
-        return self.netsuite.concurrency + _SPARE_WORKERS + loading
+        posting = sum(export.http is not None for name, export in self.exports.items() if name in names)
+        return self.netsuite.concurrency + _SPARE_WORKERS + loading + posting
 
     def export(self, name: str) -> Export:
         if name in self.listeners:

@@ -10,6 +10,7 @@ from pydantic_core import core_schema
 from nsexport.config.aws import Aws
 from nsexport.config.export import Export
 from nsexport.config.feed import Feed
+from nsexport.config.http import Http
 from nsexport.config.jobs import Jobs
 from nsexport.config.listener import Listener
 from nsexport.config.netsuite import NetSuite
@@ -86,7 +87,9 @@ def schema_text() -> str:
         "title": "nsexport.toml",
         **_table(whole, meanings),
         "required": ["netsuite"],
-        "definitions": {model.__name__: _definition(model) for model in (NetSuite, Aws, Jobs, Sync, Export, Listener)},
+        "definitions": {
+            model.__name__: _definition(model) for model in (NetSuite, Aws, Jobs, Sync, Export, Listener, Http)
+        },
     }
     return json.dumps(schema, indent=2) + "\n"
 
@@ -96,6 +99,7 @@ def _definition(model: type[Section]) -> JsonSchemaValue:
     if issubclass(model, Feed):
         # In a feed, a job key's default is whatever [jobs] says.
         shapes |= {key: _without_default(shape) for key, shape in _properties(Jobs).items()}
+        shapes["http"] = {"description": shapes["http"]["description"], **_reference(Http)}
         shapes = {key: shapes.get(key, {"description": f"Source: {key}."}) for key in keys_of(model)}
     if model is Sync:
         of_export = _definition(Export)["properties"]

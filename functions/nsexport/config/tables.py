@@ -10,6 +10,7 @@ from nsexport.config.conflicts import MODE_OF_KEY, find_conflicts
 from nsexport.config.export import Export
 from nsexport.config.faults import NOT_A_TABLE, Fault, faults_of, unknown_key
 from nsexport.config.feed import Feed
+from nsexport.config.http import Http
 from nsexport.config.jobs import Jobs
 from nsexport.config.listener import Listener
 from nsexport.config.netsuite import NetSuite
@@ -26,6 +27,10 @@ _F = TypeVar("_F", bound=Feed)
 SECTIONS = ("netsuite", "aws", "jobs", "syncs", "exports", "listeners")
 
 SYNC_KEYS = (*(key for key in Sync.model_fields if key != "name"), *PASSED_ON)
+_NO_HTTP = (
+    'is missing, and `to` names "http". Add http = { url = "https://...", secret = "NAME" }. '
+    "An environment needs its own, so that a sandbox never posts to production."
+)
 _NOUNS = {"exports": "an export", "listeners": "a listener", "syncs": "a sync"}
 
 
@@ -148,7 +153,12 @@ class TableReader:
         jobs = self._validate(Jobs, dict(defaults) | overrides, *path)
         if section == "exports":
             self.faults.extend(fault.under(*path) for fault in find_conflicts(own))
-        return self._validate(model, own | {"name": name, "jobs": jobs or defaults}, *path)
+        if isinstance(own.get("http"), dict):
+            own["http"] = self._known(own["http"], Http.model_fields, *path, "http")
+        feed = self._validate(model, own | {"name": name, "jobs": jobs or defaults}, *path)
+        if feed and "http" in feed.to and feed.http is None:
+            self.faults.append(Fault((*path, "http"), _NO_HTTP))
+        return feed
 
     def _known(self, table: Table, keys: Collection[str], *path: str) -> Table:
         self.faults.extend(unknown_key(key, keys).under(*path) for key in table if key not in keys)

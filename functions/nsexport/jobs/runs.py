@@ -10,6 +10,7 @@ from nsexport.jobs.rescue import rescue
 from nsexport.jobs.runner import Runner
 from nsexport.jobs.state import Batch, ExportState, Purpose, Round, Run
 from nsexport.model.errors import NsexportError
+from nsexport.model.rows import timestamp_text
 from nsexport.model.source import Traits
 
 _RUN_TIME_FORMAT = "%Y%m%dT%H%M%SZ"
@@ -37,6 +38,17 @@ class WaitingForRetryError(NsexportError):
     """The latest run failed, and `auto_retry` is off."""
 
 
+class PausedError(NsexportError):
+    pass
+
+
+def check_not_paused(state: ExportState, owner: str) -> None:
+    if state.paused_at:
+        raise PausedError(
+            f"{owner} has been paused since {timestamp_text(state.paused_at)}. Run `nsexport resume {state.name}`."
+        )
+
+
 def start(runtime: Runner, export: Spec, *, due_at: datetime | None = None) -> Run | None:
     """Return the run that does the export now: a new one, or the unfinished one. `due_at` is a trigger's time.
 
@@ -44,6 +56,7 @@ def start(runtime: Runner, export: Spec, *, due_at: datetime | None = None) -> R
     """
 
     def retire(state: ExportState) -> None:
+        check_not_paused(state, export.owner)
         if not _is_repeat(runtime, state, due_at):
             _retire_if_outdated(runtime, state, export)
 
@@ -77,10 +90,12 @@ def start_if_idle(runtime: Runner, export: Spec, has_work: Callable[[], bool]) -
         return runtime.clock.now() - (run.finished_at or run.started_at) >= _PAUSE_AFTER_FAILURE
 
     def retire(state: ExportState) -> None:
-        if is_due(state.run):
+        if is_due(state.run) and not state.paused_at:
             _retire_if_outdated(runtime, state, export)
 
     def change(state: ExportState) -> Run | None:
+        if state.paused_at:
+            return None
         if state.run is None or state.run.is_final:
             # This is asked within the swap, so that no other run can have taken the work meanwhile.
             if not has_work():
@@ -100,6 +115,7 @@ def retry(runtime: Runner, export: Spec) -> Run:
     """Carry the unfinished run on, whatever `auto_retry` says. One that is changed or not resumable starts afresh."""
 
     def change(state: ExportState) -> Run:
+        check_not_paused(state, export.owner)
         run = state.run
         if run is None or run.is_final:
             remedy = f" Start one with `nsexport run {export.name}`." if not export.traits.is_log else ""
@@ -221,6 +237,7 @@ def _carry_on(run: Run, export: Spec) -> None:
 
 
 def begin(runtime: Runner, state: ExportState, export: Spec, purpose: Purpose | None = None) -> Run:
+    check_not_paused(state, export.owner)
     now = runtime.clock.now()
     state.poll_owed = state.poll_owed and purpose is not None
     state.runs_started += 1

@@ -85,6 +85,7 @@ class Run(Stored):
     # It read again every row that an earlier run rejected.
     read_everything: bool = False
     rows: int = 0
+    events: int = 0
     rejected: int = 0
     dropped: int = 0
     rounded: int = 0
@@ -116,6 +117,10 @@ class Run(Stored):
         return self.rows if self.status == "succeeded" else 0
 
     @property
+    def events_sent(self) -> int:
+        return self.events if self.status == "succeeded" else 0
+
+    @property
     def is_final(self) -> bool:
         """A final run never changes again."""
         return self.replaced or self.status in ("succeeded", "cancelled")
@@ -127,6 +132,7 @@ class Outcome(Part):
     run: str
     status: str
     rows: int
+    events: int = 0
     rejected: int = 0
     problems: int
     started_at: datetime
@@ -155,6 +161,8 @@ class ExportState(Stored):
     rows_ever_published: int = 0
     # The source was found absent at this instant, by its clock.
     absent_at: datetime | None = None
+    paused_at: datetime | None = None
+    resumed_at: datetime | None = None
     # Some run has got as far as a plan, so the source was there.
     was_planned: bool = False
     # A run failed, and since then none has succeeded and nobody has cancelled one.

@@ -52,6 +52,15 @@ class Items(Generic[Document]):
         """Does nothing if the key is taken."""
         self.table.put(Item(self.partition, key, self.new_id(), document.as_json()), replacing=None)
 
+    def put(self, key: str, document: Document) -> None:
+        """Stores it over whatever is there."""
+        while True:
+            item = self.table.get(self.partition, key)
+            if self.table.put(
+                Item(self.partition, key, self.new_id(), document.as_json()), replacing=item.version if item else None
+            ):
+                return
+
     def update(self, key: str, initial: Document, change: Callable[[Document], Result]) -> Result:
         """Let `change` edit the document, or a copy of `initial`, and store the edit by compare-and-swap.
 

@@ -12,6 +12,8 @@ WORK_PREFIX = ".work/"
 # This part of a listener's work folder holds the bodies that fit no table item.
 INBOX_FOLDER = "inbox"
 PROBLEMS_FOLDER = "problems"
+# Partitions and work folders of this name hold what a destination delivers after its run, and then deletes.
+OUTBOX = "outbox"
 # The sweep may read files whose names end so. They list the shards that it has to keep, and hold no record.
 INDEX_DIRECTORY = "keys.json.gz"
 

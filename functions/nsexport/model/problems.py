@@ -23,6 +23,9 @@ class Problem(Stored):
     record_type: str | None = None
     record_id: str | None = None
     link: str | None = None
+    # An event's problem is this destination's, or else the bus's. Unlike the cause, its reply may quote the record.
+    destination: str | None = None
+    reply: str | None = None
     # A retry needs the row's `_key` and parent, the job that read it, and its event's `change`.
     key: str | None = None
     parent: int | None = None

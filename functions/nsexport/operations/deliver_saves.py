@@ -3,6 +3,8 @@
 import orjson
 
 from nsexport.config import Listener
+from nsexport.destinations.http.outbox import PostMessage
+from nsexport.destinations.http.poster import take_turn
 from nsexport.jobs import runs
 from nsexport.jobs.dispatch import JobMessage, enqueue
 from nsexport.jobs.job import PLAN_JOB
@@ -16,11 +18,15 @@ from nsexport.sources.heard import note_listening
 from nsexport.sources.saves import clear_unless_pending, inbox_of
 
 
-def parse_message(body: str) -> Arrival | JobMessage:
-    return (Arrival if "listener" in orjson.loads(body) else JobMessage).parse(body)
+def parse_message(body: str) -> Arrival | JobMessage | PostMessage:
+    fields = orjson.loads(body)
+    return (Arrival if "listener" in fields else PostMessage if "outbox" in fields else JobMessage).parse(body)
 
 
-def handle_message(runtime: Runtime, message: Arrival | JobMessage) -> None:
+def handle_message(runtime: Runtime, message: Arrival | JobMessage | PostMessage) -> None:
+    if isinstance(message, PostMessage):
+        take_turn(runtime, message.outbox)
+        return
     listener = runtime.config.listeners.get(message.export if isinstance(message, JobMessage) else message.listener)
     if isinstance(message, JobMessage):
         work(runtime, message)
@@ -49,6 +55,10 @@ def _start(runtime: Runtime, listener: Listener) -> Run | None:
 
 
 def _enqueue_if_waiting(runtime: Runtime, listener: Listener) -> None:
-    run = runtime.state_of(listener.name).run
-    if (run is None or run.is_final) and next(inbox_of(runtime, listener.name).waiting(), None):
+    state = runtime.state_of(listener.name)
+    if (
+        (state.run is None or state.run.is_final)
+        and not state.paused_at
+        and next(inbox_of(runtime, listener.name).waiting(), None)
+    ):
         runtime.urgent_queue.send([Arrival(listener=listener.name).as_json()])

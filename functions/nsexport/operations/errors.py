@@ -9,6 +9,7 @@ from pydantic import BaseModel
 
 from nsexport.config.feeds import feed_named, feeds_of
 from nsexport.jobs.state import Run
+from nsexport.operations.posting import report_outbox
 from nsexport.operations.reports import ProblemReport, report_problem
 from nsexport.operations.verdicts import verdict_on
 from nsexport.pipeline.problems import newest_problems
@@ -22,7 +23,7 @@ _PARTICULARS = re.compile(r"\(operation [^)]*\)|(?<=Error: ).*(?= \(line \d+\))|
 
 class Cause(BaseModel):
     name: str
-    # The kind is "run", "verify", "row", "event" or "tick" (a write-back).
+    # The kind is "run", "verify", "outbox", "row", "event" or "tick" (a write-back).
     kind: str
     cause: str
     count: int
@@ -79,6 +80,9 @@ def _all_of(runtime: Runtime, name: str) -> Iterator[ProblemReport]:
             or f"{verdict.differences:,} rows differ from NetSuite. Run `nsexport verify {name} --repair`."
         )
         yield _without_record(VERDICT_ID, "", verdict.at, "verify", cause)
+    if (outbox := report_outbox(runtime, name)) and outbox.cause:
+        cause = f"{outbox.cause} Events wait in the outbox, and are posted once the target answers."
+        yield _without_record("outbox", "", outbox.since, "outbox", cause)
     for problem in newest_problems(runtime, name):
         yield report_problem(problem, runtime.blobs)
 

@@ -1,10 +1,12 @@
 from dataclasses import dataclass
 
+from nsexport.config.feeds import feeds_of
 from nsexport.jobs.logins import pause_in_force
 from nsexport.jobs.state import ExportState
 from nsexport.operations.deployed import credentials_missing_at, last_deployed
 from nsexport.operations.hearing import hearing
 from nsexport.operations.overdue import overdue_since
+from nsexport.operations.posting import report_outbox
 from nsexport.operations.sync_events import states_of
 from nsexport.operations.sync_status import sync_error
 from nsexport.operations.verdicts import verdict_on
@@ -29,7 +31,14 @@ def health(runtime: Runtime) -> Health:
     exports, missing_at, now = last_deployed(runtime).exports, credentials_missing_at(runtime), runtime.clock.now()
     stored = {state.name: state for state in runtime.exports.scan()}
     states = [stored.get(name) or ExportState(name=name) for name in exports]
-    failed = [state for state in states if state.is_failing or any(newest_problems(runtime, state.name))]
+    states = [state for state in states if not state.paused_at]
+    posting = {name for name, feed in feeds_of(runtime.config).items() if feed.http}
+    delayed = {name for name in posting if (outbox := report_outbox(runtime, name)) and outbox.is_delayed}
+    failed = [
+        state
+        for state in states
+        if state.is_failing or state.name in delayed or any(newest_problems(runtime, state.name))
+    ]
     syncs = [sync for sync in runtime.config.syncs.values() if sync_error(runtime, sync, states_of(sync, stored))]
     return Health(
         failed=[*failed, *(ExportState(name=sync.name) for sync in syncs)],

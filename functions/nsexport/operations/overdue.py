@@ -13,6 +13,8 @@ def overdue_since(
     export: DeployedExport, state: ExportState, credentials_missing_at: datetime | None, now: datetime
 ) -> datetime | None:
     """Returns the time by which a run should have succeeded, if that is past."""
+    if state.paused_at:
+        return None
     owed = _first_unserved_trigger(export, state, credentials_missing_at)
     allowed = _GRACE
     if (run := state.run) and run.is_active and not (state.failing or run.is_background):
@@ -31,5 +33,5 @@ def _first_unserved_trigger(
     since = export.scheduled_since
     excused_until = min(credentials_missing_at or since, since + _TIME_TO_STORE_CREDENTIALS)
     # A trigger that arrives during a run is served by that run.
-    served_until = max(since, excused_until, state.last_success_at or since)
+    served_until = max(since, excused_until, state.last_success_at or since, state.resumed_at or since)
     return next_triggers(export.schedule, export.timezone, served_until, 1)

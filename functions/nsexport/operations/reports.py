@@ -12,6 +12,8 @@ from nsexport.jobs.state import Period, Run
 from nsexport.model.ports import Blobs
 from nsexport.model.problems import Problem
 
+UNWELL = ("failed", "overdue", "delayed", "silent", "differs", "problems")
+
 
 class JobReport(BaseModel):
     job: str
@@ -31,6 +33,7 @@ class RunReport(BaseModel):
     # This is "backfill", "repair", "reconcile" or None.
     purpose: str | None
     rows: int
+    events: int
     rejected: int
     rounded: int
     withheld: list[str]
@@ -57,6 +60,14 @@ class SyncRunReport(BaseModel):
     error: str | None
 
 
+class OutboxReport(BaseModel):
+    waiting: int
+    since: datetime
+    # This is how the last post failed, while any event waits for another try.
+    cause: str | None
+    is_delayed: bool
+
+
 class PassReport(BaseModel):
     ended_at: datetime
     compared: int
@@ -77,6 +88,12 @@ class RetryReport(RunReport):
     outdated: int
     dead_letters: int
     left_open: dict[str, str]
+
+
+class RetryAllReport(BaseModel):
+    retried: list[str]
+    # These failed again, or still have something open.
+    unwell: list[str]
 
 
 class VerdictReport(BaseModel):
@@ -108,8 +125,8 @@ class ExportReport(BaseModel):
     sync: str | None
     mode: str
     schedule: str | None
-    # This is the worst that applies: "failed", "overdue", "silent", "differs", "problems", "absent", "running",
-    # "never run" or "ok".
+    # This is the worst that applies: "paused", "failed", "overdue", "delayed", "silent", "differs", "problems",
+    # "absent", "running", "never run" or "ok".
     health: str
     watermark: datetime | None
     lag_seconds: int | None
@@ -122,6 +139,8 @@ class ExportReport(BaseModel):
     # This is the last whole pass, and that is why the latest reconciling run failed.
     reconciled: PassReport | None
     reconcile_error: str | None
+    paused_since: datetime | None
+    outbox: OutboxReport | None
     problems: list[ProblemReport]
 
 
@@ -156,6 +175,7 @@ class SyncReport(BaseModel):
     tables: int
     absent: list[str]
     empty: list[str]
+    paused_since: datetime | None
     error: str | None
 
 
@@ -174,6 +194,13 @@ class StatusReport(BaseModel):
     warnings: list[str]
 
 
+def is_unwell(report: StatusReport | SyncDetail | ExportDetail) -> bool:
+    parts: Sequence[SyncReport | ExportReport] = (
+        [*report.syncs, *report.exports, *report.listeners] if isinstance(report, StatusReport) else [report]
+    )
+    return report.blocked is not None or any(part.health in UNWELL for part in parts)
+
+
 def report_run(run: Run) -> RunReport:
     return RunReport(
         name=run.export,
@@ -181,6 +208,7 @@ def report_run(run: Run) -> RunReport:
         status="absent" if run.is_absent and run.status == "succeeded" else run.status,
         purpose=run.purpose,
         rows=run.rows_published,
+        events=run.events_sent,
         rejected=run.rejected,
         rounded=run.rounded,
         withheld=run.withheld,
@@ -213,4 +241,5 @@ def report_job(job: Job) -> JobReport:
 
 
 def report_problem(problem: Problem, blobs: Blobs) -> ProblemReport:
-    return ProblemReport.model_validate(dict(problem, data_url=problem.data and blobs.url(problem.data)))
+    cause = f"{problem.cause} The reply began: {problem.reply}" if problem.reply else problem.cause
+    return ProblemReport.model_validate(dict(problem, cause=cause, data_url=problem.data and blobs.url(problem.data)))

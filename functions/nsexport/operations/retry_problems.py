@@ -8,8 +8,11 @@ import orjson
 
 from nsexport.config import Export, Feed
 from nsexport.destinations.events.sending import try_events
+from nsexport.destinations.events.staging import Line
 from nsexport.destinations.files.current import current_state
 from nsexport.destinations.files.history import newest_first
+from nsexport.destinations.http.outbox import Outbox
+from nsexport.destinations.http.poster import can_post
 from nsexport.destinations.table.destination import State
 from nsexport.keyindex.entries import index_key
 from nsexport.model import documents
@@ -37,6 +40,8 @@ class Retrial:
     resent: int = 0
     requeued: int = 0
     outdated: int = 0
+    # The events of these problems are back in the outbox.
+    posted: list[str] = field(default_factory=list)
     repair: Repair = field(default_factory=Repair)
     needs_plain_run: bool = False
     left: dict[str, str] = field(default_factory=dict)
@@ -48,7 +53,7 @@ def retry_problems(runtime: Runtime, feed: Feed, problems: Sequence[Problem]) ->
     for problem in problems:
         data = data_of(runtime, problem)
         if problem.kind == "event" and data:
-            _resend(runtime, problem, data, retrial)
+            (_post_again if problem.destination else _resend)(runtime, problem, data, retrial)
         elif not isinstance(feed, Export):
             _requeue(runtime, problem, data, retrial)
         elif problem.kind == "tick" or (problem.kind == "row" and is_read_by_every_run):
@@ -88,6 +93,17 @@ def _resend(runtime: Runtime, problem: Problem, detail: bytes, retrial: Retrial)
     else:
         resolve_problems(runtime, problem.export, [key_of(problem)])
         retrial.resent += 1
+
+
+def _post_again(runtime: Runtime, problem: Problem, detail: bytes, retrial: Retrial) -> None:
+    """The problem stays open until the target has taken the event."""
+    if not can_post(runtime, problem.export):
+        retrial.left[problem.id] = "There is no `http` to post it to any more. Put that back, or resolve the problem."
+        return
+    outbox = Outbox(runtime, problem.export)
+    parcel = outbox.parcel_of(problem.run, Line(detail, problem.parent), keep_retry_data=True)
+    outbox.save(parcel.model_copy(update={"settles": True}))
+    retrial.posted.append(key_of(problem))
 
 
 def _requeue(runtime: Runtime, problem: Problem, data: bytes | None, retrial: Retrial) -> None:

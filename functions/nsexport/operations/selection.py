@@ -64,6 +64,10 @@ def is_message_of(name: str) -> Callable[[str], bool]:
             message = orjson.loads(body)
         except orjson.JSONDecodeError:
             return False
-        return isinstance(message, dict) and name in (message.get("export"), message.get("listener"))
+        return isinstance(message, dict) and name in (
+            message.get("export"),
+            message.get("listener"),
+            message.get("outbox"),
+        )
 
     return test

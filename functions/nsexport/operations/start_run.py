@@ -73,7 +73,7 @@ def is_owed_a_run(runtime: Runtime, after: Run) -> bool:
     """Tells whether a start by hand only joined a run of another kind, so that its own is still to come."""
     state = runtime.state_of(after.export)
     is_owed = state.poll_owed or (state.full_load_owed and after.mode in ("all", "delta"))
-    return after.status == "succeeded" and is_owed
+    return after.status == "succeeded" and is_owed and not state.paused_at
 
 
 def retry_run(runtime: Runtime, name: str) -> Run:
@@ -81,6 +81,7 @@ def retry_run(runtime: Runtime, name: str) -> Run:
 
 
 def ready_by_hand(runtime: Runtime, name: str) -> Export:
+    runs.check_not_paused(runtime.state_of(name), f"exports.{name}")
     return _ready_export(runtime, name, _check_login_by_hand)
 
 
@@ -93,7 +94,7 @@ def start_on_trigger(runtime: Runtime, name: str, due_at: datetime, batch: Batch
         run = runs.start(
             runtime, replace(spec_of(_ready_export(runtime, name, check_login)), batch=batch), due_at=due_at
         )
-    except (NoCredentialsError, LoginsPausedError, runs.WaitingForRetryError) as error:
+    except (NoCredentialsError, LoginsPausedError, runs.WaitingForRetryError, runs.PausedError) as error:
         if isinstance(error, NoCredentialsError):
             note_credentials_missing(runtime)
         logger.info("Skipped a trigger", extra={"export": name, "cause": type(error).__name__})

@@ -14,6 +14,7 @@ from nsexport.operations.compare_deployed import any_difference
 from nsexport.operations.deployed import Deployed, credentials_missing_at, last_deployed
 from nsexport.operations.hearing import hearing, stranded_inboxes
 from nsexport.operations.overdue import overdue_since
+from nsexport.operations.posting import report_outbox
 from nsexport.operations.reports import (
     ExportDetail,
     ExportReport,
@@ -106,7 +107,7 @@ def find_run(runtime: Runtime, name: str, run_id: str) -> Run:
 def _report_listener(runtime: Runtime, deployed: Deployed, listener: Listener) -> ListenerReport:
     report = ListenerReport(**dict(_report_export(runtime, deployed, listener)), **hearing(runtime, listener)._asdict())
     report.lag_seconds = _seconds_since(runtime, report.waiting_since) or 0
-    if report.silent_since and report.health not in ("failed", "overdue"):
+    if report.silent_since and report.health not in ("paused", "failed", "overdue", "delayed"):
         report.health = "silent"
     return report
 
@@ -117,9 +118,12 @@ def _report_export(runtime: Runtime, deployed: Deployed, export: Feed) -> Export
         overdue = overdue_since(deployed.exports[export.name], state, credentials_missing_at(runtime), now)
     verdict, problems = verdict_on(runtime, export.name), newest_problems(runtime, export.name)
     listed = [report_problem(problem, runtime.blobs) for problem in islice(problems, _PROBLEMS_LISTED)]
+    outbox = report_outbox(runtime, export.name) if export.http else None
     signs = {
+        "paused": state.paused_at,
         "failed": state.is_failing,
         "overdue": overdue,
+        "delayed": outbox and outbox.is_delayed,
         "differs": verdict.is_bad(now),
         "problems": listed,
         "absent": state.absent_at,
@@ -141,6 +145,8 @@ def _report_export(runtime: Runtime, deployed: Deployed, export: Feed) -> Export
         verified=VerdictReport(**dict(verdict)) if verdict.at and verdict.at <= now else None,
         backfill=state.backfill,
         reconciled=PassReport(**dict(ended)) if (ended := state.bookmark.reconciled) else None,
+        paused_since=state.paused_at,
+        outbox=outbox,
         reconcile_error=state.reconcile_error,
         problems=listed,
     )
@@ -151,7 +157,7 @@ def _seconds_since(runtime: Runtime, instant: datetime | None) -> int | None:
 
 
 def _next_run(export: Export, state: ExportState, now: datetime) -> datetime | None:
-    if export.schedule is None:
+    if export.schedule is None or state.paused_at:
         return None
     # A rate counts from its last trigger.
     after_last = next_triggers(export.schedule, export.timezone, state.last_trigger or now, 1)

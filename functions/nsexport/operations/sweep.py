@@ -4,7 +4,9 @@ from contextlib import contextmanager
 from datetime import timedelta
 
 from nsexport.config.feeds import feeds_of
+from nsexport.destinations.events.log import forget_sent
 from nsexport.destinations.events.run_events import announce
+from nsexport.destinations.http.poster import wake_if_due
 from nsexport.jobs.rescue import rescue
 from nsexport.jobs.state import ExportState
 from nsexport.model.errors import NsexportError
@@ -30,7 +32,8 @@ def sweep(runtime: Runtime) -> None:
     for state in [*states, *(ExportState(name=name) for name in sorted(unheard))]:
         with _noting(failures, export=state.name, run=state.run.id if state.run else None):
             sweep_export(runtime, state)
-            if (state.run is None or state.run.is_final) and (export := runtime.config.exports.get(state.name)):
+            is_idle = (state.run is None or state.run.is_final) and not state.paused_at
+            if is_idle and (export := runtime.config.exports.get(state.name)):
                 if state.poll_owed or state.backfill:
                     start_what_is_owed(runtime, export)
                 elif state.reconcile_owed:
@@ -56,7 +59,9 @@ def sweep_export(runtime: Runtime, state: ExportState) -> None:
         rescue(runtime, state.run)
     if listener := runtime.config.listeners.get(state.name):
         sweep_inbox(runtime, listener)
-    tidy_if_due(runtime, state)
+    wake_if_due(runtime, state.name)
+    if tidy_if_due(runtime, state) and state.run:
+        forget_sent(runtime, state.name, runtime.clock.now() - state.run.policy.keep)
     announce(runtime, state)
 
 

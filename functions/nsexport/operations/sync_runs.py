@@ -69,14 +69,16 @@ def start_sync_by_hand(
         assert run is not None, "only a trigger can be a repeat"
         return run
 
-    return [start(export) for export in [ready_by_hand(runtime, name) for name in sync.exports]]
+    if all(state.paused_at for state in states):
+        runs.check_not_paused(states[0].model_copy(update={"name": sync.name}), f"syncs.{sync.name}")
+    return [start(export) for export in [ready_by_hand(runtime, one.name) for one in states if not one.paused_at]]
 
 
 def retry_sync(runtime: Runtime, sync: Sync) -> list[Run]:
     """Carries each failed run on, whatever `auto_retry` says, and runs the other exports beside them."""
     states = list(runtime.read_each(list(sync.exports), runtime.state_of))
     for state in states:
-        if state.run and state.run.status == "failed" and not state.run.is_final:
+        if state.run and state.run.status == "failed" and not (state.run.is_final or state.paused_at):
             retry_run(runtime, state.name)
     return start_sync_by_hand(runtime, sync, is_retry=True)
 

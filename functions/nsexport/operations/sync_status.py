@@ -4,11 +4,12 @@ from collections.abc import Sequence
 
 from nsexport.config import Sync
 from nsexport.jobs.state import ExportState, Run
-from nsexport.operations.reports import ExportReport, SyncReport, SyncRunReport, report_runs
+from nsexport.operations.reports import UNWELL, ExportReport, SyncReport, SyncRunReport, report_runs
 from nsexport.operations.sync_events import complete_to, last_announced, shows_no_row
 from nsexport.pipeline.runtime import Runtime
 
-_WORST_FIRST = ("failed", "overdue", "differs", "problems", "running", "never run", "ok")
+_WORST_FIRST = (*UNWELL, "paused", "running", "never run", "ok")
+_PAUSED = "These are paused, and did not run: {}. `nsexport resume {}` resumes them."
 _ALL_ABSENT = "NetSuite refuses every one of its tables. Run `nsexport doctor`, which names what the role lacks."
 
 
@@ -36,6 +37,7 @@ def report_sync(runtime: Runtime, sync: Sync, reports: Sequence[ExportReport]) -
         tables=len(states) - len(absent),
         absent=absent,
         empty=[state.name for state in states if shows_no_row(state)],
+        paused_since=min(filter(None, (state.paused_at for state in states)), default=None),
         error=error,
     )
 
@@ -44,9 +46,10 @@ def report_sync_run(runtime: Runtime, sync: Sync, runs: Sequence[Sequence[Run]])
     """`runs` has those of each export, oldest first."""
     absent = [sync.exports[of_one[-1].export] for of_one in runs if of_one[-1].is_absent]
     present = [of_one for of_one in runs if not of_one[-1].is_absent]
-    statuses = {of_one[-1].status for of_one in present}
-    status = "running" if statuses & {"pending", "running"} else "succeeded" if statuses == {"succeeded"} else "failed"
     states = list(runtime.read_each(list(sync.exports), runtime.state_of))
+    paused = [state.name for state in states if state.paused_at]
+    statuses = {*(of_one[-1].status for of_one in present), *(["paused"] if paused else [])}
+    status = "running" if statuses & {"pending", "running"} else "succeeded" if statuses == {"succeeded"} else "failed"
     return SyncRunReport(
         name=sync.name,
         status=status,
@@ -54,5 +57,5 @@ def report_sync_run(runtime: Runtime, sync: Sync, runs: Sequence[Sequence[Run]])
         watermark=complete_to(states) if status == "succeeded" else None,
         exports=list(map(report_runs, present)),
         absent=absent,
-        error=None if present else _ALL_ABSENT,
+        error=_PAUSED.format(", ".join(paused), sync.name) if paused else None if present else _ALL_ABSENT,
     )

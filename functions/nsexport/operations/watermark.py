@@ -1,22 +1,19 @@
-from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import datetime
 
 from pydantic import BaseModel
 
 from nsexport.config import Export
-from nsexport.config.days import parse_day
 from nsexport.config.hashes import config_hash, source_hash
 from nsexport.jobs.state import ExportState
 from nsexport.model.bookmark import Bookmark
 from nsexport.model.errors import NsexportError, UsageError
 from nsexport.model.rows import timestamp_text
+from nsexport.operations.times import parse_time
 from nsexport.pipeline.account import check_account
 from nsexport.pipeline.bookmarks import can_build_on, identities
 from nsexport.pipeline.runtime import Runtime
 from nsexport.sources.lines import follows_transactions
 from nsexport.sources.selectables import selectable_for
-
-_FIRST_YEAR = 1970
 
 
 class WatermarkReport(BaseModel):
@@ -34,16 +31,7 @@ def parse_watermark(runtime: Runtime, export: Export, text: str) -> datetime:
             f"exports.{export.name} follows no timestamp, so its watermark selects nothing. To read it again, run it "
             "with --reconcile."
         )
-    instant = None
-    with suppress(ValueError):
-        instant = export.start_of(parse_day(text))
-    with suppress(ValueError, OverflowError):
-        if instant is None and (parsed := datetime.fromisoformat(text.strip().upper())).tzinfo:
-            instant = parsed.astimezone(UTC).replace(microsecond=0)
-    if instant is None or instant.year < _FIRST_YEAR:
-        raise UsageError(
-            "--set takes a day, such as 2026-03-02, or a time with its zone, such as 2026-03-02T10:00:00Z."
-        )
+    instant = parse_time(export, "--set", text).replace(microsecond=0)
     if instant > runtime.clock.now():
         raise UsageError(
             "--set is in the future, so changes that are still to come would be skipped. Give a past time."

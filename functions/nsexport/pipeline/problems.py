@@ -1,7 +1,7 @@
 """An export's stored problems. They sort by run, and outlive its work files."""
 
 import io
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from datetime import datetime
 from itertools import takewhile
@@ -17,12 +17,22 @@ from nsexport.pipeline.runtime import Runtime, Step
 
 def store_problem(runtime: Runtime, run: Run, met: Problem, data: bytes | None = None, *, run_id: str = "") -> None:
     """It is idempotent."""
-    export = run.export
-    problem = met.model_copy(update={"export": export, "run": run_id or run.id, "at": runtime.clock.now()})
+    _store(runtime, met.model_copy(update={"export": run.export, "run": run_id or run.id}), data, Items.create)
+
+
+def reopen_problem(runtime: Runtime, export: str, run_id: str, met: Problem, data: bytes | None) -> None:
+    """It takes the place of the same problem from an earlier try, even one that was resolved."""
+    _store(runtime, met.model_copy(update={"export": export, "run": run_id}), data, Items.put)
+
+
+def _store(
+    runtime: Runtime, problem: Problem, data: bytes | None, write: Callable[[Items[Problem], str, Problem], None]
+) -> None:
+    problem.at = runtime.clock.now()
     if data is not None:
-        problem.data = f"{work_prefix(export)}{PROBLEMS_FOLDER}/{key_of(problem)}.json"
+        problem.data = f"{work_prefix(problem.export)}{PROBLEMS_FOLDER}/{key_of(problem)}.json"
     # The item comes first, so that no record's data is ever left where nothing leads to it and nothing deletes it.
-    _problems(runtime, export).create(key_of(problem), problem)
+    write(_problems(runtime, problem.export), key_of(problem), problem)
     if problem.data and data is not None:
         runtime.blobs.put(problem.data, io.BytesIO(data))
 
@@ -107,4 +117,4 @@ def _problems(runtime: Runtime, export: str) -> Items[Problem]:
 
 
 def key_of(problem: Problem) -> str:
-    return f"{problem.run}-{problem.id}"
+    return "-".join(filter(None, (problem.run, problem.id, problem.destination)))

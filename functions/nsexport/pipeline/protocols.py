@@ -33,6 +33,8 @@ class Prepared(NamedTuple):
     state: Any = None
     # It holds so many values with fewer places than they have.
     rounded: int = 0
+    # It sends so many events.
+    events: int = 0
     # After this run it holds rows that no poll would put right.
     needs_full_load: bool = False
 

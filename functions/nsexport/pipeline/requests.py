@@ -71,7 +71,7 @@ def start_reconciling(runtime: Runtime, export: Export) -> Run | None:
     """Returns the reconciling run that is under way, if one is or was owed."""
 
     def change(state: ExportState) -> Run | None:
-        if state.reconcile_owed and (state.run is None or state.run.is_final):
+        if state.reconcile_owed and not state.paused_at and (state.run is None or state.run.is_final):
             begin(runtime, state, spec_of(export), "reconcile")
         return state.run if state.run and state.run.is_active and state.run.comparison else None
 

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 class Runtime(Runner):
     config: Config
     netsuite: Callable[[], "NetSuite"]
+    # It takes the name of the variable that stands in for the secret on a laptop, and the secret's id.
     read_secret: Callable[[str, str], str]
     bus: Bus
     catalog: Catalog | None = None

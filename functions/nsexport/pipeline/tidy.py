@@ -25,13 +25,13 @@ _AT_LEAST_EVERY = timedelta(days=1)
 _EARLIER_RUNS_SEEN = 10
 
 
-def tidy_if_due(runtime: Runtime, state: ExportState) -> None:
+def tidy_if_due(runtime: Runtime, state: ExportState) -> bool:
     now, run = runtime.clock.now(), state.run
     if run is None:
-        return
+        return False
     last_change = run.finished_at if run.is_final and run.finished_at else run.started_at
     if state.tidied_at and state.tidied_at > max(last_change, now - _AT_LEAST_EVERY):
-        return
+        return False
     _delete_work_files(runtime, state, run)
     _forget_old_runs(runtime, run)
     _forget_rows_read_again(runtime, run)
@@ -49,6 +49,7 @@ def tidy_if_due(runtime: Runtime, state: ExportState) -> None:
             )
 
     runtime.update_state(state.name, change)
+    return True
 
 
 def _delete_work_files(runtime: Runtime, state: ExportState, run: Run) -> None:

@@ -42,7 +42,7 @@ class RecordSelectable:
         self.takes_every_column = export.columns is None
         self.is_all_named = not self.takes_every_column
         self.named = export.columns or ()
-        tells_new = tracking.enters_late or (tracking.new_by == "timestamp" and "events" in export.to)
+        tells_new = tracking.enters_late or (tracking.new_by == "timestamp" and export.sends_events)
         self.relation = Relation(
             table=type_.table,
             qualifier=type_.table,

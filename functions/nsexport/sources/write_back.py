@@ -29,6 +29,7 @@ from nsexport.pipeline.runtime import Runtime, Step, feed_of
 from nsexport.pipeline.schema import Schema
 from nsexport.pipeline.slices import Writer
 from nsexport.pipeline.staged import Staged
+from nsexport.pipeline.untaken import Untaken
 from nsexport.sources.links import fill, netsuite_page
 
 _RECORDS_PER_JOB = 50
@@ -157,9 +158,16 @@ class WriteBack(Destination):
     def deliver(self, step: Step, commit: Commit) -> None:
         share, progress = step.partition_number, _Progress.parse(step.cursor)
         writes = load_pending(self.runtime.blobs, commit.prepared[self.name][share - 1 : share])
+        untaken = Untaken(self.runtime, step.run.export)
+        may_be_untaken = bool(writes) and untaken.has_any()
         try:
             while progress.done < len(writes):
-                self._write_back(step, writes[progress.done], progress)
+                if may_be_untaken and (marks := list(untaken.of(str(writes[progress.done].record_id)))):
+                    # It stays pending, and so is not exported again, unless a person has given its event up.
+                    progress.refused |= (not all(mark.is_dismissed for mark in marks)) << progress.done
+                    progress.done += 1
+                else:
+                    self._write_back(step, writes[progress.done], progress)
                 if progress.done % _WRITES_PER_CHECKPOINT == 0:
                     step.checkpoint(progress.cursor)
                 if not step.may_continue():

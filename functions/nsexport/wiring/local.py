@@ -14,6 +14,7 @@ from nsexport.backends.local.table import SqliteTable
 from nsexport.backends.local.tables import SqliteTables
 from nsexport.config import Config
 from nsexport.config.feeds import feeds_of
+from nsexport.destinations.http.poster import target_of
 from nsexport.model.errors import NsexportError, UsageError
 from nsexport.model.events import Event
 from nsexport.operations.deliver_saves import handle_message, parse_message
@@ -35,8 +36,8 @@ def credentials_from_environment() -> str:
     return secret
 
 
-def _loader_secret_from_environment(name: str, secret_id: str) -> str:
-    variable = f"NSEXPORT_SECRET_{name.upper()}"
+def _secret_from_environment(name: str, secret_id: str) -> str:
+    variable = f"NSEXPORT_{name.upper().replace('-', '_')}"
     if not (secret := os.environ.get(variable)):
         raise UsageError(f"{variable} is not set. With --local, set it to the text of the secret {secret_id}.")
     return secret
@@ -76,7 +77,7 @@ class LocalDeployment:
             bus=self._bus,
             process=self._process,
             connection=self.connection,
-            read_loader_secret=_loader_secret_from_environment,
+            read_loader_secret=_secret_from_environment,
             surroundings=surroundings,
             tables=SqliteTables(folder / "tables" / "catalog.sqlite"),
         )
@@ -85,7 +86,10 @@ class LocalDeployment:
         """The workers read the same file as the caller, and the same variables."""
         for found in filter(None, map(self.runtime.config.exports.get, exports)):
             for name, secret_id in found.secrets.items():
-                _loader_secret_from_environment(name, secret_id)
+                _secret_from_environment(f"secret_{name}", secret_id)
+        for feed in filter(None, map(feeds_of(self.runtime.config).get, exports)):
+            if "http" in feed.to:
+                target_of(self.runtime, feed)
 
     def sent_events(self, export: str) -> Iterator[Event]:
         return self._bus.sent(export)

@@ -52,7 +52,7 @@ class StackDeployment:
 
     def sent_events(self, export: str) -> Iterator[Event]:
         raise UsageError(
-            f"--events needs --local. A stack sends its events to the bus {self._resources.event_bus}, which keeps "
+            f"A sync's events need --local. A stack sends them to the bus {self._resources.event_bus}, which keeps "
             "none. To see them, add a rule whose target is a log group."
         )
 

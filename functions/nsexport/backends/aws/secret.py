@@ -41,7 +41,9 @@ class StoredSecret:
         try:
             text = self._provider.get(secret_id, max_age=_KEPT_SECONDS)
         except GetParameterError as error:
-            raise TransientError(f"The secret {secret_id} could not be read: {error} Check `secrets`.") from error
+            raise TransientError(
+                f"The secret {secret_id} could not be read: {error} Check its name and region."
+            ) from error
         if not isinstance(text, str):
             raise NsexportError(f"The secret {secret_id} is binary. Store it as text.")
         return text

@@ -40,7 +40,7 @@ def commit(step: Step) -> None:
     moves = _moves(step, feed, staged, manifest, directory) if isinstance(feed, Export) else {}
     moves |= {"needs_full_load": True} if any(one.needs_full_load for one in prepared.values()) else {}
     result = Commit(manifest=manifest, prepared={name: one.content for name, one in prepared.items()})
-    rounded = max(one.rounded for one in prepared.values())
+    rounded, events = max(one.rounded for one in prepared.values()), max(one.events for one in prepared.values())
     result_key = documents.save(runtime.blobs, step.work_key("commit.json"), result)
 
     def change(state: ExportState) -> None:
@@ -50,6 +50,7 @@ def commit(step: Step) -> None:
             return
         run.commit, run.rows, run.watermark = result_key, manifest.rows, manifest.watermark
         run.dropped, run.rounded, run.source_empty = manifest.dropped, rounded, manifest.source_empty
+        run.events = events
         # A sample has a full window too, and reads only a few rows of it.
         run.read_everything = plan.reading.window.full and run.mode != "limit"
         run.bookmark_before, state.bookmark = state.bookmark, state.bookmark.model_copy(update=moves, deep=True)

@@ -98,4 +98,7 @@ class LoaderSource:
 
     @cached_property
     def _secrets(self) -> dict[str, str]:
-        return {name: self.runtime.read_secret(name, secret_id) for name, secret_id in self.export.secrets.items()}
+        return {
+            name: self.runtime.read_secret(f"secret_{name}", secret_id)
+            for name, secret_id in self.export.secrets.items()
+        }

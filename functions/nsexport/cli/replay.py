@@ -1,0 +1,52 @@
+from typing import Annotated
+
+from typer import Option
+
+from nsexport.cli.deployment import open_deployment
+from nsexport.cli.options import DEFAULT_CONFIG, AsJson, ConfigFile, Environment, Local, Name, Yes
+from nsexport.cli.posting import finish_posting
+from nsexport.cli.terminal import confirm, counted, show, show_json, tell
+from nsexport.config.feeds import feed_named
+from nsexport.model.errors import UsageError
+from nsexport.model.rows import timestamp_text
+from nsexport.operations import replay as operation
+from nsexport.operations.posting import try_posting_now
+from nsexport.operations.times import parse_time
+
+_PLACES = {"events": "the event bus", "http": "its URL"}
+
+
+def replay(
+    name: Name,
+    first: Annotated[str, Option("--from", metavar="TIME", help="Those first sent from this day or time on.")],
+    last: Annotated[str | None, Option("--to", metavar="TIME", help="Before this time, or through this day.")] = None,
+    config: ConfigFile = DEFAULT_CONFIG,
+    env: Environment = None,
+    local: Local = None,
+    yes: Yes = False,
+    as_json: AsJson = False,
+) -> None:
+    """Send stored events again, with their first ids and content.
+
+    Example: nsexport replay orders --from 2026-03-02T10:00:00Z --local out
+    """
+    with open_deployment(config, env, local) as deployment:
+        runtime = deployment.runtime
+        feed = feed_named(runtime.config, name)
+        start = parse_time(feed, "--from", first)
+        end = None if last is None else parse_time(feed, "--to", last, is_end=True)
+        if end and end <= start:
+            raise UsageError("--to is not after --from, so the period is empty. Swap them, or give a later --to.")
+        deployment.check_can_run(name)
+        stored = operation.sent_between(runtime, feed, start, end)
+        report = operation.ReplayReport(name=name, events=sum(one.file.rows for one in stored))
+        if start < (kept_from := runtime.clock.now() - feed.jobs.keep):
+            tell(f"Events are kept for `keep`, so those from before {timestamp_text(kept_from)} may be gone.", "yellow")
+        if stored:
+            places = " and ".join(_PLACES[one] for one in feed.to if one in _PLACES)
+            tell(f"{name}: {counted(report.events, 'event')} will be sent again, to {places}.", "yellow")
+            confirm("Send them?", yes=yes)
+            operation.replay(runtime, feed, stored)
+            try_posting_now(runtime, feed)
+            finish_posting(deployment, [name])
+    show_json(report) if as_json else show(f"{name}: replayed {counted(report.events, 'event')}.")

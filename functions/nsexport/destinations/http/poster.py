@@ -1,0 +1,209 @@
+"""Empties an outbox, one turn at a time. Any turn may die, and its last few events are then posted again."""
+
+import logging
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import timedelta
+from functools import partial
+from itertools import chain, groupby, islice
+
+from nsexport.config import Export, Feed
+from nsexport.config.feeds import feeds_of
+from nsexport.destinations.events.staging import Line
+from nsexport.destinations.http.client import LONGEST_POST, Answer, Target
+from nsexport.destinations.http.outbox import LONG_AGO, Outbox, Parcel, Standing
+from nsexport.destinations.http.pacing import AT_ONCE, Pacer
+from nsexport.jobs.leases import Lease
+from nsexport.model.errors import LostFileError, NsexportError
+from nsexport.model.json_text import outer_fields
+from nsexport.model.problems import Problem
+from nsexport.pipeline.problems import key_of, reopen_problem, resolve_problems
+from nsexport.pipeline.runtime import Runtime
+from nsexport.pipeline.untaken import Untaken
+
+logger = logging.getLogger(__name__)
+
+NAME = "http"
+_TURN, _TO_SETTLE = timedelta(seconds=40), timedelta(seconds=20)
+# A turn's death posts at most this many events again.
+_POSTS_PER_STEP = 100
+_LONGEST_BACKOFF_SECONDS = 900
+# The sweep wakes an outbox whose next turn is further off.
+_LONGEST_DELAY = timedelta(minutes=1)
+_GIVEN_UP_AFTER, _MOST_LONE_FAILURES = timedelta(days=3), 20
+# So many refusals in a row are a fault of the address or the login, and a million problems would help nobody.
+_MOST_REFUSALS = 500
+
+
+def target_of(runtime: Runtime, feed: Feed) -> Target:
+    assert feed.http is not None, "only a feed with an address posts"
+    secret = runtime.read_secret(f"http_secret_{feed.name}", feed.http.secret)
+    return Target.of(feed.http.url, secret, f"The secret {feed.http.secret}")
+
+
+def can_post(runtime: Runtime, name: str) -> bool:
+    feed = feeds_of(runtime.config).get(name)
+    return bool(feed and feed.http and not runtime.state_of(name).paused_at)
+
+
+def wake_if_due(runtime: Runtime, name: str, within: timedelta = timedelta(0)) -> None:
+    outbox = Outbox(runtime, name)
+    due = outbox.next_due() if can_post(runtime, name) else None
+    if due and (wait := due - runtime.clock.now()) <= within and not outbox.is_in_hand():
+        outbox.wake(max(wait, timedelta(0)))
+
+
+def take_turn(runtime: Runtime, name: str) -> None:
+    """Whoever ends a turn looks at the outbox again, so a message may be dropped during one."""
+    outbox, now, token = Outbox(runtime, name), runtime.clock.now(), runtime.new_id()
+    if not can_post(runtime, name) or (due := outbox.next_due()) is None or due > now:
+        return
+    margin = LONGEST_POST + _TO_SETTLE
+    ends_at = min(now + _TURN, (runtime.process.deadline or now + _TURN + margin) - margin)
+
+    def claim(standing: Standing) -> Standing | None:
+        if standing.lease and standing.lease.token != token and not standing.lease.is_over(now, runtime.process):
+            return None
+        standing.lease = Lease(token=token, process=runtime.process.id, expires_at=ends_at + margin)
+        return standing
+
+    def release(latest: Standing) -> None:
+        if latest.lease and latest.lease.token == token:
+            for name_, value in standing.model_dump(exclude={"forced_at"}).items():
+                setattr(latest, name_, value)
+            latest.lease = None
+
+    if (claimed := outbox.update(claim)) is None:
+        return
+    standing, feed = claimed, feeds_of(runtime.config)[name]
+    assert feed.http is not None
+    patience = 1 if standing.failures else AT_ONCE
+    try:
+        _Turn(outbox, feed, standing, Pacer(runtime, feed.http.rate, standing.closed_until, ends_at, patience)).run()
+    finally:
+        outbox.update(release)
+    wake_if_due(runtime, name, _LONGEST_DELAY)
+
+
+@dataclass
+class _Turn:
+    outbox: Outbox
+    feed: Feed
+    standing: Standing
+    pacer: Pacer
+    # The lines of a large file serve many steps.
+    _cached: tuple[str, list[Line]] = field(default=("", []))
+
+    def __post_init__(self) -> None:
+        self.runtime = self.outbox.runtime
+
+    def run(self) -> None:
+        clock, standing = self.runtime.clock, self.standing
+        try:
+            target = target_of(self.runtime, self.feed)
+        except NsexportError as error:
+            self._back_off(str(error), only_old=False)
+            return
+
+        def post(line: Line) -> Answer:
+            return target.post(outer_fields(line.detail)["id"], line.detail, clock.now())
+
+        while posts := list(islice(self._due(), _POSTS_PER_STEP)):
+            answers = self.pacer.send([partial(post, line) for _, line in posts])
+            standing.closed_until = max([self.pacer.next_at, *filter(None, (one.retry_at for one in answers))])
+            were_old = all(parcel.tries for parcel, _ in posts[: len(answers)])
+            for parcel, settled in groupby(zip(posts, answers, strict=False), lambda one: one[0][0]):
+                for (_, line), answer in settled:
+                    self._settle(parcel, line, answer)
+                self.outbox.save(parcel)
+            is_down = answers and all(answer.outcome == "failed" for answer in answers[-self.pacer.patience :])
+            if is_down or (answers and standing.refused_in_a_row >= _MOST_REFUSALS):
+                self._back_off(answers[-1].cause, only_old=were_old)
+                return
+            if answers:
+                standing.failures, standing.backoff_until, self.pacer.patience = 0, LONG_AGO, AT_ONCE
+            if len(answers) < len(posts):
+                return
+
+    def _due(self) -> Iterator[tuple[Parcel, Line]]:
+        """Older events go first. While posts fail, a new one does, since the fault may be the old one's own."""
+        now = self.runtime.clock.now()
+        failed = (parcel for parcel in self.outbox.failed.scan() if self.standing.is_due(parcel, now))
+        fresh = self.outbox.fresh.scan()
+        for parcel in chain(fresh, failed) if self.standing.failures else chain(failed, fresh):
+            if not (lines := self._lines_left(parcel)):
+                parcel.done = parcel.file.rows
+                self.outbox.save(parcel)
+            yield from ((parcel, line) for line in lines)
+
+    def _lines_left(self, parcel: Parcel) -> list[Line]:
+        if parcel.done >= parcel.file.rows:
+            return []
+        try:
+            if self._cached[0] != parcel.file.key:
+                self._cached = parcel.file.key, list(map(Line.parse, parcel.file.lines(self.runtime.blobs)))
+        except LostFileError as loss:
+            cause = (
+                f"{loss.cause} It held {parcel.file.rows - parcel.done:,} events that were still to be posted. "
+                f"Send them with `nsexport replay {self.feed.name}`, and then resolve this problem."
+            )
+            lost = Problem(id=parcel.key, kind="event", subject="lost", cause=cause, destination=NAME)
+            reopen_problem(self.runtime, self.feed.name, parcel.run, lost, None)
+            return []
+        return self._cached[1][parcel.done : parcel.done + _POSTS_PER_STEP]
+
+    def _settle(self, parcel: Parcel, line: Line, answer: Answer) -> None:
+        standing, now = self.standing, self.runtime.clock.now()
+        if answer.outcome == "taken":
+            standing.taken_at, standing.refused_in_a_row = now, 0
+            self._note_taken(parcel, line)
+        elif answer.outcome == "refused":
+            standing.refused_in_a_row += 1
+            self._give_up(parcel, line, f"The post was refused: {answer.cause}", answer)
+        else:
+            standing.cause = answer.cause
+            if self._wait_again(parcel, line, answer):
+                return
+        parcel.done += 1
+
+    def _wait_again(self, parcel: Parcel, line: Line, answer: Answer) -> bool:
+        """Returns True if the event stays in this parcel."""
+        now, is_own = self.runtime.clock.now(), parcel.tries > 0
+        failed = parcel if is_own else self.outbox.parcel_of(parcel.run, line, keep_retry_data=parcel.keep_retry_data)
+        failed.lone_failures += is_own and not answer.retry_at and self.standing.taken_at >= failed.tried_at
+        failed.settles, failed.tries, failed.tried_at = parcel.settles, failed.tries + 1, now
+        failed.due_at = now + _backoff(failed.tries)
+        if not is_own:
+            self.outbox.save(failed)
+        elif failed.lone_failures >= _MOST_LONE_FAILURES or now - failed.since >= _GIVEN_UP_AFTER:
+            self._give_up(parcel, line, f"The post failed {failed.tries} times: {answer.cause}", answer)
+            return False
+        return is_own
+
+    def _note_taken(self, parcel: Parcel, line: Line) -> None:
+        problem = _problem_of(line, "").model_copy(update={"run": parcel.run})
+        if isinstance(self.feed, Export) and self.feed.mode == "once":
+            Untaken(self.runtime, self.feed.name).remove(problem.record_id or "", problem.id)
+        if parcel.settles:
+            resolve_problems(self.runtime, self.feed.name, [key_of(problem)])
+
+    def _give_up(self, parcel: Parcel, line: Line, cause: str, answer: Answer) -> None:
+        problem = _problem_of(line, f"{cause} Fix the cause, and run `nsexport retry {self.feed.name}`.")
+        problem.reply = answer.reply or None
+        reopen_problem(
+            self.runtime, self.feed.name, parcel.run, problem, line.detail if parcel.keep_retry_data else None
+        )
+
+    def _back_off(self, cause: str, *, only_old: bool) -> None:
+        standing = self.standing
+        standing.failures, standing.cause, standing.only_old_failed = standing.failures + 1, cause, only_old
+        standing.backoff_until = self.runtime.clock.now() + _backoff(standing.failures)
+        logger.warning("A target is failing", extra={"export": self.feed.name, "detail": cause})
+
+
+def _problem_of(line: Line, cause: str) -> Problem:
+    return line.problem(cause).model_copy(update={"destination": NAME})
+
+
+def _backoff(failures: int) -> timedelta:
+    return timedelta(seconds=min(2 ** min(failures - 1, 10), _LONGEST_BACKOFF_SECONDS))

@@ -1,0 +1,53 @@
+"""What a person sees and does of an outbox."""
+
+from datetime import timedelta
+from itertools import islice
+
+from nsexport.config import Feed
+from nsexport.destinations.http.outbox import Outbox
+from nsexport.destinations.http.poster import can_post, take_turn
+from nsexport.operations.reports import OutboxReport
+from nsexport.pipeline.runtime import Runtime
+
+_PARCELS_COUNTED = 1000
+_DELAYED_AFTER = timedelta(minutes=15)
+# A command sits out the first few backoffs.
+_LONGEST_WAIT = timedelta(seconds=5)
+_LOOK_AGAIN_SECONDS = 0.1
+
+
+def report_outbox(runtime: Runtime, name: str) -> OutboxReport | None:
+    """Returns None if no event waits."""
+    outbox = Outbox(runtime, name)
+    if not (parcels := list(islice(outbox.parcels(), _PARCELS_COUNTED))):
+        return None
+    standing, since = outbox.standing(), min(parcel.since for parcel in parcels)
+    is_failing = standing.failures > 0 or any(parcel.tries for parcel in parcels)
+    # A long queue that is moving is no delay, and one that nobody takes up is.
+    is_stuck = is_failing or runtime.clock.now() - max(standing.taken_at, standing.closed_until) > _DELAYED_AFTER
+    return OutboxReport(
+        waiting=sum(parcel.file.rows - parcel.done for parcel in parcels),
+        since=since,
+        cause=standing.cause if is_failing else None,
+        is_delayed=is_stuck and runtime.clock.now() - since > _DELAYED_AFTER,
+    )
+
+
+def try_posting_now(runtime: Runtime, feed: Feed) -> bool:
+    """Tells whether any event waits."""
+    outbox = Outbox(runtime, feed.name)
+    if has_any := bool(feed.http and next(outbox.parcels(), None)):
+        outbox.force()
+        outbox.wake()
+    return has_any
+
+
+def see_posted(runtime: Runtime, name: str, *, takes_turns: bool) -> None:
+    """Returns when the outbox is empty, or its target has failed and is to be left alone for a while."""
+    outbox, clock = Outbox(runtime, name), runtime.clock
+    while can_post(runtime, name) and ((due := outbox.next_due()) or outbox.is_in_hand()):
+        if due and due - clock.now() > _LONGEST_WAIT and not outbox.is_in_hand():
+            return
+        if takes_turns:
+            take_turn(runtime, name)
+        clock.sleep(_LOOK_AGAIN_SECONDS if takes_turns else 1)
