@@ -34,7 +34,7 @@ class Index:
     def name(self, _):
         return f"file-{next(self._names)}"
 
-    def commit(self, slices, *, is_full=False, forget_before="", resumes=lambda: False):
+    def commit(self, slices, *, is_full=False, resumes=lambda: False):
         new = [
             shard
             for entries in slices
@@ -43,7 +43,7 @@ class Index:
         for shard in self.directory.shards if is_full else ():
             shard.is_replaced = True
         merge = Merge(levels=self.directory.levels, waiting=as_levels(new))
-        while any(resumes() for _ in merge.steps(self.blobs, self.name, forget_before)):
+        while any(resumes() for _ in merge.steps(self.blobs, self.name)):
             merge = Merge.model_validate_json(merge.model_dump_json())
         self.directory = Directory(levels=merge.levels)
         self.blobs.delete(set(self.blobs.files) - {shard.file for shard in self.directory.shards})
@@ -68,15 +68,6 @@ def test_index_answers_as_a_dictionary_would(kind, seed):
         if kind == "children":
             assert {index_key(k, p): e for p in range(60) for k, e in found.children(p).items()} == known
         assert len(index.directory.levels) <= 4
-
-
-def test_deletion_is_forgotten_only_when_no_window_can_list_it_again():
-    index, current = Index(), Entry(KeyState.CURRENT, "h", "t1")
-    index.commit([dict.fromkeys("123", current)])
-    found = index.commit(
-        [{"1": Entry(KeyState.DELETED, "", "t2"), "2": Entry(KeyState.DELETED, "", "t3")}], forget_before="t3"
-    )
-    assert [found.get(key) for key in "123"] == [None, Entry(KeyState.DELETED, "", "t3"), current]
 
 
 def test_one_key_is_looked_up_and_changed_without_reading_the_other_shards():

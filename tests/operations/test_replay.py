@@ -80,6 +80,17 @@ def test_moving_the_watermark_back_sends_each_change_as_it_was(project, sim, whe
     assert again == first
 
 
+def test_moving_the_watermark_back_keeps_a_creation_that_only_its_key_shows(project, sim):
+    project.configure('[exports.x]\nrecord = "department"\nmode = "delta"\nto = "events"')
+    sim.data.insert("department", name="Sales")
+    project.run("x", after=48 * HOUR)
+    start = sim.clock.now()
+    sim.data.insert("department", name="Legal")
+    project.run("x")
+    first, again = rewind(project, "x", start)
+    assert (again, first[0][1]) == (first, "created")
+
+
 @pytest.mark.parametrize("api", ["restlet", "soap"])
 def test_moving_the_watermark_back_sends_a_searchs_new_records_again(project, sim, api):
     add_search(sim)

@@ -110,7 +110,6 @@ def _finish(state: ExportState, run: Run, now: datetime) -> None:
         state.reconcile_error, state.has_failed_pass = run.error, bool(run.error) and not run.is_share
     has_news = not (run.is_absent or (run.purpose == "reconcile" and not (run.rows or run.error)))
     if run.is_announced and has_news:
-        outcome = Outcome.model_validate(
-            dict(run) | {"run": run.id, "rows": run.rows_published, "events": run.events_sent}, extra="ignore"
-        )
+        facts = dict(run, run=run.id, rows=run.rows_published, events=run.events_sent)
+        outcome = Outcome.model_validate(facts, extra="ignore")
         state.notices.append(Notice(outcome=outcome, round=run.round.number, max_tries=run.policy.max_tries))

@@ -6,6 +6,7 @@ from nsexport.keyindex.entries import HASH_LENGTH, Entry, KeyState, index_key
 from nsexport.model.fingerprint import fingerprint
 from nsexport.model.records import Change, Record
 from nsexport.model.request import Backfill, Full, Incremental, Reconcile, Refetch, Request
+from nsexport.model.rows import timestamp_text
 
 
 class Decision(NamedTuple):
@@ -16,13 +17,13 @@ class Decision(NamedTuple):
 
 
 def classify(before: Entry | None, record: Record, request: Request) -> Decision:
-    if before and before.state is KeyState.DELETED and (request.resends or before.timestamp < request.seen_from):
+    was_deleted = before is not None and before.state is KeyState.DELETED
+    if before and was_deleted and (request.resends or before.timestamp < request.seen_from):
         before = None
     if record.listed_until is not None:
-        return _logged_deletion(before, record, request)
+        return _logged_deletion(before, record, request, is_resent=was_deleted and request.resends)
     state, change = state_in(before, request), record.change
-    # A creation is announced again after a rewind, and for the first time after a backfill, which notes no timestamp.
-    if record.is_newly_created and before and (request.resends or not (before.timestamp or before.content)):
+    if before and _is_created_again(before, record, request):
         state = None
     is_asked_for = isinstance(request, Backfill) or (isinstance(request, Refetch) and not record.is_deletion)
     if not (is_asked_for or _meets(record, state)):
@@ -30,7 +31,7 @@ def classify(before: Entry | None, record: Record, request: Request) -> Decision
     if record.is_deletion:
         return Decision(True, change, Entry(KeyState.DELETED if change else KeyState.FORMER, "", record.timestamp))
 
-    entry = Entry(KeyState.CURRENT, (record.content or fingerprint(record.row))[:HASH_LENGTH], record.timestamp)
+    entry = Entry(KeyState.CURRENT, _content_of(record), record.timestamp)
     if change == "created" and state:
         change = None if record.only_if == "absent" else "updated"
     is_new_version = before is None or not _is_same_version(before, entry, record, request)
@@ -84,12 +85,26 @@ def state_in(before: Entry | None, request: Request) -> KeyState | None:
     return KeyState.FORMER if isinstance(request, Full) else before.state
 
 
-def _logged_deletion(before: Entry | None, record: Record, request: Request) -> Decision:
+def _is_created_again(before: Entry, record: Record, request: Request) -> bool:
+    """That is so after a rewind, and after a backfill, which announces nothing and notes no timestamp."""
+    if record.is_newly_created:
+        return request.resends or not (before.timestamp or before.content)
+    if not (before.is_creation and request.resends and request.window.start and record.change == "created"):
+        return False
+    is_same = record.only_if == "absent" or before.content == _content_of(record)
+    return is_same and before.timestamp >= timestamp_text(request.window.start)
+
+
+def _content_of(record: Record) -> str:
+    return (record.content or fingerprint(record.row))[:HASH_LENGTH]
+
+
+def _logged_deletion(before: Entry | None, record: Record, request: Request, *, is_resent: bool) -> Decision:
     """An id is never used again, so a deletion is known by its key, whichever time the log's entry is taken for."""
     entry = Entry(KeyState.DELETED, "", record.listed_until or "")
     if before and before.state is KeyState.DELETED:
         return Decision(record.is_history, entry=entry if entry.timestamp > before.timestamp else None)
-    is_new = _meets(record, state_in(before, request))
+    is_new = _meets(record, KeyState.FORMER if is_resent else state_in(before, request))
     # An entry that counts only for a current key is an old one, which a later window must not take for a new one.
     return Decision(is_new, record.change, entry if is_new or record.only_if == "current" else None)
 

@@ -15,7 +15,7 @@ class KeyState(StrEnum):
     FORMER = "-"
     # Every version of it so far was dropped or rejected.
     UNPUBLISHED = "?"
-    # Its deletion is published. The entry is needed only while a window may list that deletion again.
+    # Its deletion is published.
     DELETED = "x"
 
 
@@ -26,14 +26,16 @@ class Entry(NamedTuple):
     timestamp: str = ""
     # That version was dropped or rejected, so any that is published is an older one.
     is_held: bool = False
+    # That version was announced as the record's creation.
+    is_creation: bool = False
 
     def encode(self) -> str:
-        return f"{self.state}{'!' if self.is_held else ''} {self.content} {self.timestamp}"
+        return f"{self.state}{'!' * self.is_held}{'*' * self.is_creation} {self.content} {self.timestamp}"
 
     @classmethod
     def decode(cls, text: str) -> "Entry":
         state, content, timestamp = text.split(" ")
-        return cls(KeyState(state[0]), content, timestamp, len(state) > 1)
+        return cls(KeyState(state[0]), content, timestamp, "!" in state, "*" in state)
 
 
 def index_key(key: str, parent: int | None) -> str:

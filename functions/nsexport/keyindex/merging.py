@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from functools import lru_cache, partial
 
-from nsexport.keyindex.entries import Entry, KeyState, order_of
+from nsexport.keyindex.entries import order_of
 from nsexport.keyindex.shards import KEYS_PER_SHARD, Level, read_shard, size_of, write_shards
 from nsexport.model.ports import Blobs
 from nsexport.model.stored import Part
@@ -21,14 +21,12 @@ class Merge(Part):
     done: Level = []
     files_written: int = 0
 
-    def steps(self, blobs: Blobs, file_for: Callable[[str], str], forget_before: str) -> Iterator[None]:
-        """A deletion that no window from `forget_before` on can list is dropped when it reaches the oldest level."""
+    def steps(self, blobs: Blobs, file_for: Callable[[str], str]) -> Iterator[None]:
         while (count := self._due()) or self.waiting:
             if not count:
                 self.levels.append(self.waiting.pop(0))
                 continue
-            oldest = forget_before if count == len(self.levels) else None
-            yield from self._merge(blobs, [list(level) for level in self.levels[-count:]], file_for, oldest)
+            yield from self._merge(blobs, [list(level) for level in self.levels[-count:]], file_for)
             self.levels[-count:], self.done = [self.done] if self.done else [], []
 
     def _due(self) -> int:
@@ -39,9 +37,7 @@ class Merge(Part):
             count, newer = count + 1, newer + size_of(level)
         return count if count > 1 else 0
 
-    def _merge(
-        self, blobs: Blobs, levels: list[Level], file_for: Callable[[str], str], forget_before: str | None
-    ) -> Iterator[None]:
+    def _merge(self, blobs: Blobs, levels: list[Level], file_for: Callable[[str], str]) -> Iterator[None]:
         """Goes through the keys from one shard's end to the next, with one shard of each level in memory."""
 
         @lru_cache(len(levels) + 1)
@@ -71,8 +67,6 @@ class Merge(Part):
                 taken[last.file] = {key: text for at, key, text in ordered(last.file, last.is_replaced) if after < at}
                 for shard in heads:
                     merged |= taken.get(shard.file, {})
-                if forget_before is not None:
-                    merged = {key: text for key, text in merged.items() if not _is_spent(text, forget_before)}
                 if len(merged) >= KEYS_PER_SHARD // 2:
                     flush()
             after = last.high
@@ -87,7 +81,3 @@ def _heads(levels: list[Level], after: str) -> Level:
         while level and level[0].high <= after:
             level.pop(0)
     return [level[0] for level in levels if level]
-
-
-def _is_spent(text: str, forget_before: str) -> bool:
-    return text[0] == KeyState.DELETED and Entry.decode(text).timestamp < forget_before

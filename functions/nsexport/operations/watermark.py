@@ -59,7 +59,8 @@ def _what_moves(export: Export, bookmark: Bookmark, instant: datetime) -> str:
         return f"The changes from {timestamp_text(old)} to {new} will be skipped, in {places}.{later}"
     if follows_transactions(export):
         return f"The transactions that changed since {new} will be read again, and their lines sent if they differ."
-    return f"The records that changed since {new} will be sent again, to {places}."
+    first_ids = " For the very events that were sent, use `nsexport replay`." if export.sends_events else ""
+    return f"The records that changed since {new} will be sent again as they are now, to {places}.{first_ids}"
 
 
 def move_watermark(runtime: Runtime, export: Export, seen: Bookmark, instant: datetime) -> None:

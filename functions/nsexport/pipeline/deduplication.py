@@ -19,6 +19,10 @@ def directory_of(step: Step, key: str | None) -> Directory:
     return documents.load(step.runtime.blobs, key, Directory) if key else Directory(current=0)
 
 
+def _is_same_creation(before: Entry | None, now: Entry) -> bool:
+    return before is not None and before.is_creation and before.content == now.content
+
+
 class Deduplicator:
     def __init__(self, step: Step, plan: Plan) -> None:
         self._request, self._is_delta = plan.request, step.run.mode == "delta"
@@ -52,6 +56,8 @@ class Deduplicator:
                 if not publish:
                     continue
             record.change = change_of(before, record, change, request)
+            if index and entry and (record.change == "created" or _is_same_creation(before, entry)):
+                self._outcomes[key] = entry._replace(is_creation=True)
             if record.change and timestamps_tell and record.parent is None and record.row["_changed_at"]:
                 record.has_new_timestamp = before is None or request.resends or before.timestamp != record.timestamp
             selected.append(record)

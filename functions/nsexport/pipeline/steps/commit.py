@@ -112,7 +112,7 @@ def _add_to_index(step: Step, staged: Staged, directory: Directory) -> str:
         shard.is_replaced = True
     saved = step.recall("index")
     merge = Merge.model_validate(saved) if saved else Merge(levels=directory.levels, waiting=as_levels(new))
-    for _ in paced(step, "index", merge.steps(blobs, step.work_key, request.seen_from), merge.model_dump):
+    for _ in paced(step, "index", merge.steps(blobs, step.work_key), merge.model_dump):
         pass
     directory.levels, directory.is_partial, directory.keys_from = merge.levels, request.is_partial, request.keys_from
     before = 0 if isinstance(request, Full) else directory.current
