@@ -91,6 +91,17 @@ def test_moving_the_watermark_back_keeps_a_creation_that_only_its_key_shows(proj
     assert (again, first[0][1]) == (first, "created")
 
 
+def test_moving_the_watermark_back_keeps_an_update_an_update(project, sim):
+    project.configure(CUSTOMERS)
+    start = sim.clock.now()
+    sim.data.insert("customer", id=1)
+    project.run("x")
+    sim.data.update("customer", 1, entityid="edited")
+    project.run("x")
+    first, again = rewind(project, "x", start)
+    assert again == first[1:]
+
+
 @pytest.mark.parametrize("api", ["restlet", "soap"])
 def test_moving_the_watermark_back_sends_a_searchs_new_records_again(project, sim, api):
     add_search(sim)

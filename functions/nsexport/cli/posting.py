@@ -13,7 +13,7 @@ def finish_posting(deployment: Deployment, names: Iterable[str], *, waits_on_sta
     for feed in [feed for name in names if (feed := feeds_of(runtime.config)[name]).http]:
         if is_local or waits_on_stack:
             try_posting_now(runtime, feed)
-            see_posted(runtime, feed.name, takes_turns=is_local)
+            see_posted(runtime, feed, takes_turns=is_local)
         if left := report_outbox(runtime, feed.name):
             then = "The next `run` or `retry` tries again." if is_local else "The stack keeps trying."
             cause = f" {left.cause} {then}" if left.cause else ""

@@ -1,5 +1,6 @@
 from collections.abc import Callable
 from contextlib import nullcontext
+from datetime import datetime
 from pathlib import Path
 
 import typer
@@ -30,10 +31,11 @@ from nsexport.model.errors import NsexportError, UsageError
 from nsexport.operations.deliver_saves import sweep_inbox
 from nsexport.operations.pause import feeds_meant
 from nsexport.operations.posting import report_outbox, try_posting_now
-from nsexport.operations.reports import RetryAllReport, RetryReport, report_run
+from nsexport.operations.reports import UNWELL, RetryAllReport, RetryReport, report_run
 from nsexport.operations.retry_problems import Retrial, retry_problems
 from nsexport.operations.selection import is_message_of, select
 from nsexport.operations.start_run import ready_by_hand, retry_run, start_by_hand
+from nsexport.operations.status import overall_status
 from nsexport.operations.sync_runs import retry_sync
 from nsexport.pipeline.problems import key_of, newest_problems
 from nsexport.pipeline.requests import start_repair
@@ -102,6 +104,10 @@ def _retry_each(
                 raise
             is_well = leaving.exit_code == 0
         report.unwell += [] if is_well else [name]
+    if not no_wait:
+        status = overall_status(runtime)
+        left = [one.name for one in (*status.exports, *status.listeners) if one.health in UNWELL]
+        report.unwell = [name for name in names if name in left or name in report.unwell]
     return report
 
 
@@ -109,7 +115,7 @@ def _retry_one(
     deployment: Deployment, name: str, run: str | None, problem: str | None, *, no_wait: bool, as_json: bool
 ) -> bool:
     """Returns False if something stays open. It exits if a run fails."""
-    runtime = deployment.runtime
+    runtime, began = deployment.runtime, deployment.runtime.clock.now()
     deployment.check_can_run(name)
     feed = feed_named(runtime.config, name)
     check_not_paused(runtime.state_of(name), table_of(feed))
@@ -124,7 +130,7 @@ def _retry_one(
     retrial = retry_problems(runtime, feed, chosen)
     try_posting_now(runtime, feed)
     last = _run_for(deployment, name, retrial, finish) or last
-    is_posted = no_wait or _see_posted(deployment, name, retrial)
+    is_posted = no_wait or _see_posted(deployment, name, retrial, began)
     _tell_of(retrial, letters)
     if as_json and (latest := last or runtime.state_of(name).run):
         counts = {"resent": retrial.resent, "outdated": retrial.outdated, "dead_letters": letters}
@@ -134,13 +140,14 @@ def _retry_one(
     return is_posted and not retrial.left
 
 
-def _see_posted(deployment: Deployment, name: str, retrial: Retrial) -> bool:
+def _see_posted(deployment: Deployment, name: str, retrial: Retrial, began: datetime) -> bool:
     finish_posting(deployment, [name], waits_on_stack=True)
     posted = set(retrial.posted)
     left = [problem for problem in newest_problems(deployment.runtime, name) if key_of(problem) in posted]
     retrial.left |= {problem.id: f"The target has not taken it. {problem.cause}" for problem in left}
     retrial.resent += len(posted) - len(left)
-    return report_outbox(deployment.runtime, name) is None
+    is_refused = any(one.destination and one.at >= began for one in newest_problems(deployment.runtime, name))
+    return not is_refused and report_outbox(deployment.runtime, name) is None
 
 
 def _finisher(deployment: Deployment, *, no_wait: bool, as_json: bool) -> Callable[[Run], Run]:

@@ -88,7 +88,11 @@ def state_in(before: Entry | None, request: Request) -> KeyState | None:
 def _is_created_again(before: Entry, record: Record, request: Request) -> bool:
     """That is so after a rewind, and after a backfill, which announces nothing and notes no timestamp."""
     if record.is_newly_created:
-        return request.resends or not (before.timestamp or before.content)
+        # A version that went out as an update has to do so again, since it keeps its event's id.
+        was_update = not (before.is_creation or before.is_held or record.only_if) and before.content == _content_of(
+            record
+        )
+        return (request.resends and not was_update) or not (before.timestamp or before.content)
     if not (before.is_creation and request.resends and request.window.start and record.change == "created"):
         return False
     is_same = record.only_if == "absent" or before.content == _content_of(record)

@@ -31,7 +31,8 @@ def health(runtime: Runtime) -> Health:
     exports, missing_at, now = last_deployed(runtime).exports, credentials_missing_at(runtime), runtime.clock.now()
     stored = {state.name: state for state in runtime.exports.scan()}
     states = [stored.get(name) or ExportState(name=name) for name in exports]
-    states = [state for state in states if not state.paused_at]
+    paused = {state.name for state in states if state.paused_at}
+    states = [state for state in states if state.name not in paused]
     posting = {name for name, feed in feeds_of(runtime.config).items() if feed.http}
     delayed = {name for name in posting if (outbox := report_outbox(runtime, name)) and outbox.is_delayed}
     failed = [
@@ -46,12 +47,12 @@ def health(runtime: Runtime) -> Health:
         silent=[
             name
             for name, listener in runtime.config.listeners.items()
-            if listener.expect_every and hearing(runtime, listener).silent_since
+            if name not in paused and listener.expect_every and hearing(runtime, listener).silent_since
         ],
         unverified=[
             name
             for name, export in runtime.config.exports.items()
-            if export.verify_schedule and verdict_on(runtime, name).is_bad(now)
+            if name not in paused and export.verify_schedule and verdict_on(runtime, name).is_bad(now)
         ],
         active_runs=sum(1 for state in stored.values() if state.run and state.run.is_active),
         logins_paused=pause_in_force(runtime) is not None,

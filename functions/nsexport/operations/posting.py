@@ -10,9 +10,10 @@ from nsexport.operations.reports import OutboxReport
 from nsexport.pipeline.runtime import Runtime
 
 _PARCELS_COUNTED = 1000
-_DELAYED_AFTER = timedelta(minutes=15)
+_DELAYED_AFTER, _DELAYED_THOUGH_MOVING = timedelta(minutes=15), timedelta(hours=6)
 # A command sits out the first few backoffs.
 _LONGEST_WAIT = timedelta(seconds=5)
+_LONGEST_WATCH = timedelta(minutes=1)
 _LOOK_AGAIN_SECONDS = 0.1
 
 
@@ -23,13 +24,12 @@ def report_outbox(runtime: Runtime, name: str) -> OutboxReport | None:
         return None
     standing, since = outbox.standing(), min(parcel.since for parcel in parcels)
     is_failing = standing.failures > 0 or any(parcel.tries for parcel in parcels)
-    # A long queue that is moving is no delay, and one that nobody takes up is.
     is_stuck = is_failing or runtime.clock.now() - max(standing.taken_at, standing.closed_until) > _DELAYED_AFTER
     return OutboxReport(
         waiting=sum(parcel.file.rows - parcel.done for parcel in parcels),
         since=since,
         cause=standing.cause if is_failing else None,
-        is_delayed=is_stuck and runtime.clock.now() - since > _DELAYED_AFTER,
+        is_delayed=runtime.clock.now() - since > (_DELAYED_AFTER if is_stuck else _DELAYED_THOUGH_MOVING),
     )
 
 
@@ -42,12 +42,16 @@ def try_posting_now(runtime: Runtime, feed: Feed) -> bool:
     return has_any
 
 
-def see_posted(runtime: Runtime, name: str, *, takes_turns: bool) -> None:
-    """Returns when the outbox is empty, or its target has failed and is to be left alone for a while."""
-    outbox, clock = Outbox(runtime, name), runtime.clock
-    while can_post(runtime, name) and ((due := outbox.next_due()) or outbox.is_in_hand()):
-        if due and due - clock.now() > _LONGEST_WAIT and not outbox.is_in_hand():
+def see_posted(runtime: Runtime, feed: Feed, *, takes_turns: bool) -> None:
+    """Returns when the outbox is empty, or its target is to be left alone for a while."""
+    assert feed.http is not None
+    outbox, clock = Outbox(runtime, feed.name), runtime.clock
+    longest_wait, ends_at = _LONGEST_WAIT + timedelta(seconds=1 / feed.http.rate), clock.now() + _LONGEST_WATCH
+    while can_post(runtime, feed.name) and ((due := outbox.next_due()) or outbox.is_in_hand()):
+        if due and due - clock.now() > longest_wait and not outbox.is_in_hand():
             return
         if takes_turns:
-            take_turn(runtime, name)
+            take_turn(runtime, feed.name)
+        elif clock.now() > ends_at:
+            return
         clock.sleep(_LOOK_AGAIN_SECONDS if takes_turns else 1)

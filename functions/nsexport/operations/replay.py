@@ -14,7 +14,6 @@ from nsexport.destinations.http.outbox import Outbox
 from nsexport.jobs.runs import check_not_paused
 from nsexport.model.errors import LostFileError, NsexportError, UsageError
 from nsexport.model.events import Event
-from nsexport.model.staged import check_staged
 from nsexport.pipeline.runtime import Runtime
 
 _EVENTS_AT_ONCE = 500
@@ -43,11 +42,12 @@ def sent_between(runtime: Runtime, feed: Feed, start: datetime, end: datetime | 
     check_keeps_events(feed)
     check_not_paused(runtime.state_of(feed.name), table_of(feed))
     found = [one for one in sent_log(runtime, feed.name).scan() if start <= one.at and not (end and end <= one.at)]
-    try:
-        for one in found:
-            check_staged(runtime.blobs, one.file.key, one.file.sha256) if one.file.sha256 else one.lines(runtime)
-    except LostFileError as loss:
-        raise NsexportError(f"{loss.cause} Nothing was sent. Restore it, or replay the periods around it.") from None
+    for one in found:
+        try:
+            one.lines(runtime)
+        except LostFileError as loss:
+            remedy = f"Restore it, or replay the periods before and after {one.at.isoformat()}."
+            raise NsexportError(f"{loss.cause} Nothing was sent. {remedy}") from None
     return found
 
 

@@ -42,6 +42,7 @@ class Retrial:
     outdated: int = 0
     # The events of these problems are back in the outbox.
     posted: list[str] = field(default_factory=list)
+    in_outbox: set[str | None] | None = None
     repair: Repair = field(default_factory=Repair)
     needs_plain_run: bool = False
     left: dict[str, str] = field(default_factory=dict)
@@ -101,8 +102,11 @@ def _post_again(runtime: Runtime, problem: Problem, detail: bytes, retrial: Retr
         retrial.left[problem.id] = "There is no `http` to post it to any more. Put that back, or resolve the problem."
         return
     outbox = Outbox(runtime, problem.export)
-    parcel = outbox.parcel_of(problem.run, Line(detail, problem.parent), keep_retry_data=True)
-    outbox.save(parcel.model_copy(update={"settles": True}))
+    if retrial.in_outbox is None:
+        retrial.in_outbox = {parcel.retries for parcel in outbox.parcels()}
+    if key_of(problem) not in retrial.in_outbox:
+        parcel = outbox.parcel_of(problem.run, Line(detail, problem.parent), keep_retry_data=True)
+        outbox.save(parcel.model_copy(update={"settles": True, "retries": key_of(problem)}))
     retrial.posted.append(key_of(problem))
 
 

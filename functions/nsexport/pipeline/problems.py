@@ -41,6 +41,10 @@ def newest_problems(runtime: Runtime, export: str) -> Iterator[Problem]:
     return (problem for problem in _problems(runtime, export).scan(descending=True) if not problem.is_resolved)
 
 
+def is_open(runtime: Runtime, export: str, key: str) -> bool:
+    return (problem := _problems(runtime, export).get(key)) is not None and not problem.is_resolved
+
+
 def data_of(runtime: Runtime, problem: Problem) -> bytes | None:
     """Returns None too if the data is missing or damaged."""
     with suppress(FileNotFoundError, orjson.JSONDecodeError):

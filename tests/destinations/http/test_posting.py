@@ -6,7 +6,9 @@ import pytest
 
 from nsexport.operations.errors import errors
 from nsexport.operations.posting import try_posting_now
+from nsexport.operations.resolve import dismiss
 from nsexport.operations.retry_problems import retry_problems
+from nsexport.operations.selection import select
 from nsexport.operations.status import export_status
 from nsexport.pipeline.problems import newest_problems
 from tests.support.cloud import WRITES, Cloud, Fault
@@ -110,6 +112,41 @@ def test_event_that_always_draws_a_500_holds_back_no_other_and_becomes_a_problem
     assert cloud.target.records() == [2]
     pass_time(cloud, 73 * HOUR, step=6 * HOUR)
     assert [problem.record_id for problem in newest_problems(cloud.runtime, "orders")] == ["1"]
+
+
+def test_many_events_that_draw_a_500_hold_a_good_one_back_for_minutes_only(cloud, sim):
+    cloud.target.answer = lambda event: (200,) if event["record_id"] == "30" else (500,)
+    add_orders(sim, range(1, 31))
+    cloud.run("orders")
+    pass_time(cloud, timedelta(minutes=5), step=timedelta(seconds=10))
+    assert cloud.target.records() == [30]
+
+
+def test_wrong_login_makes_few_problems_and_no_problem_holds_the_secret(cloud, sim):
+    cloud.target.answer = lambda event: (401, "Bearer of-the-tests is unknown at /orders?token=in-the-url")
+    add_orders(sim, range(1, 121))
+    cloud.run("orders")
+    pass_time(cloud, timedelta(minutes=3))
+    replies = [problem.reply for problem in newest_problems(cloud.runtime, "orders")]
+    assert replies == ["Bearer *** is unknown at /orders?token=***"] * 100
+
+
+def test_retry_is_queued_once_and_resolving_withdraws_it(cloud, sim):
+    def retry():
+        retry_problems(cloud.runtime, cloud.config.export("orders"), list(newest_problems(cloud.runtime, "orders")))
+        pass_time(cloud, timedelta(minutes=1))
+
+    cloud.target.answer = refuse(1, 2)
+    add_orders(sim, [1, 2])
+    cloud.run("orders")
+    cloud.deliver()
+    cloud.target.answer = lambda event: (503,)
+    retry(), retry()
+    first = next(problem.id for problem in newest_problems(cloud.runtime, "orders") if problem.record_id == "1")
+    dismiss(cloud.runtime, "orders", select(cloud.runtime, "orders", None, first))
+    cloud.target.answer = refuse()
+    pass_time(cloud, timedelta(minutes=3))
+    assert (cloud.target.records(), health(cloud)) == ([2], "ok")
 
 
 def test_no_event_is_lost_whichever_write_a_process_dies_at(cloud, sim):

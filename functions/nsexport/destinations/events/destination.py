@@ -55,14 +55,22 @@ class _Pass:
         unsent = self._unsent_events()
         while len(cursor.waiting) < _MOST_WAITING and (chunk := list(islice(unsent, _EVENTS_PER_CHECKPOINT))):
             last = chunk[-1][0]
-            self._save(_Place(last.file, last.line + 1), cursor.waiting + self._send(chunk))
+            waiting = cursor.waiting + self._send(chunk)
+            self._keep(last.file)
+            self._save(_Place(last.file, last.line + 1), waiting)
             if not self._step.may_continue():
                 raise Snooze
+        if len(cursor.waiting) < _MOST_WAITING:
+            self._keep(len(self._content.files))
         if self._throttled:
             raise ThrottledError("EventBridge is throttling. If that lasts, ask AWS for a higher PutEvents quota.")
         if cursor.waiting:
             tries = min(place.tries for place in cursor.waiting)
             raise Snooze(wait=timedelta(seconds=min(2**tries, _LONGEST_WAIT_SECONDS)))
+
+    def _keep(self, end: int) -> None:
+        for file in range(self._cursor.next.file, end):
+            keep_sent(self._step, self._content, file)
 
     def _unsent_events(self) -> Iterator[tuple[_Place, Line]]:
         start = self._cursor.next
@@ -71,7 +79,6 @@ class _Pass:
                 (_Place(file, number), line)
                 for number, line in islice(self._read(file), start.line if file == start.file else 0, None)
             )
-            keep_sent(self._step, self._content, file)
 
     def _waiting_events(self) -> Iterator[tuple[_Place, Line]]:
         for file, places in groupby(self._cursor.waiting, lambda place: place.file):

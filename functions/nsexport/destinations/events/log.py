@@ -42,10 +42,8 @@ def keep_sent(step: Step, content: Content, number: int) -> None:
     runtime, run, file = step.runtime, step.run, content.files[number]
     log, key = sent_log(runtime, run.export), f"{run.id}-{number:06}"
     if content.keep_retry_data:
-        kept = file.model_copy(update={"key": f"{work_prefix(run.export)}sent/{key}.gz"})
-        # The item comes first, so that no record's data is ever left where nothing leads to it.
+        kept = copy_staged(runtime, file, f"{work_prefix(run.export)}sent/{key}.gz")
         log.create(key, Sent(key=key, run=run.id, at=runtime.clock.now(), file=kept))
-        copy_staged(runtime, file, kept.key)
 
 
 def forget_sent(runtime: Runtime, export: str, before: datetime) -> None:

@@ -3,6 +3,7 @@
 import base64
 import hmac
 import re
+import time
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
@@ -19,10 +20,11 @@ from urllib3.exceptions import HTTPError
 from nsexport.config.netsuite import is_loopback
 from nsexport.model.errors import UsageError
 
-LONGEST_POST = timedelta(seconds=25)
-_CONNECT_SECONDS, _READ_SECONDS = 5, 20
+LONGEST_POST = timedelta(seconds=30)
+_CONNECT_SECONDS, _READ_SECONDS, _BODY_SECONDS = 5, 20, 2
 # A reply that is read to its end leaves the connection open for the next post.
 _BYTES_READ, _CHARACTERS_KEPT = 2**16, 300
+_SHORTEST_SECRET = 8
 _LONGEST_RETRY_AFTER = timedelta(days=1)
 _PASSING = (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_EARLY, HTTPStatus.TOO_MANY_REQUESTS)
 _KEY = re.compile(r"(whsec_)?([A-Za-z0-9+/]{4}){4,}([A-Za-z0-9+/]{2}(==)?|[A-Za-z0-9+/]{3}=?)?")
@@ -36,6 +38,7 @@ class Answer(NamedTuple):
     cause: str = ""
     reply: str = ""
     retry_at: datetime | None = None
+    status: int | None = None
 
 
 @dataclass(frozen=True)
@@ -91,10 +94,19 @@ class Target:
                     proxies=proxies,
                 ) as response
             ):
-                return _answer(host, response, now)
-        except (requests.RequestException, HTTPError) as error:
+                answer = _answer(host, response, now)
+                return answer._replace(reply=self._masked(answer.reply)[:_CHARACTERS_KEPT])
+        except (OSError, HTTPError) as error:
             # Only the class is named, as the text quotes the URL.
             return Answer("failed", f"The post to {host} failed ({type(error).__name__}).")
+
+    def _masked(self, reply: str) -> str:
+        """A target may echo the request, whose headers and address can hold secrets."""
+        parts = urlsplit(self.url)
+        values = [*self.headers.values(), parts.path, *(pair.partition("=")[2] for pair in parts.query.split("&"))]
+        for secret in sorted({word for value in values for word in value.split()}, key=len, reverse=True):
+            reply = reply.replace(secret, "***") if len(secret) >= _SHORTEST_SECRET else reply
+        return reply
 
 
 @cache
@@ -107,16 +119,20 @@ def _is_header(name: str, value: object) -> bool:
 
 
 def _answer(host: str, response: requests.Response, now: datetime) -> Answer:
-    status, start = response.status_code, b""
+    status, start, ends_at = response.status_code, b"", time.monotonic() + _BODY_SECONDS
     # The status has come, and it stands whatever becomes of the body.
-    with suppress(HTTPError):
-        start = response.raw.read(_BYTES_READ, decode_content=True)
+    with suppress(OSError, HTTPError):
+        while len(start) < _BYTES_READ and time.monotonic() < ends_at:
+            if not (chunk := response.raw.read1(_BYTES_READ, decode_content=True)):
+                break
+            start += chunk
     if HTTPStatus.OK <= status < HTTPStatus.MULTIPLE_CHOICES:
         return Answer("taken")
-    cause, reply = f"{host} answered {status}.", " ".join(start.decode(errors="replace").split())[:_CHARACTERS_KEPT]
+    cause, reply = f"{host} answered {status}.", " ".join(start.decode(errors="replace").split())
     if status in _PASSING or status >= HTTPStatus.INTERNAL_SERVER_ERROR:
-        return Answer("failed", cause, reply, _retry_at(response.headers.get("Retry-After", "").strip(), now))
-    return Answer("refused", cause + (" Redirects are not followed." if status < HTTPStatus.BAD_REQUEST else ""), reply)
+        return Answer("failed", cause, reply, _retry_at(response.headers.get("Retry-After", "").strip(), now), status)
+    cause += " Redirects are not followed." if status < HTTPStatus.BAD_REQUEST else ""
+    return Answer("refused", cause, reply, status=status)
 
 
 def _retry_at(text: str, now: datetime) -> datetime | None:

@@ -37,7 +37,7 @@ class Http(StagesEvents):
     def _hold_write_backs(self, step: Step, content: Content, number: int) -> None:
         untaken = Untaken(self.runtime, step.run.export)
         events = [outer_fields(Line.parse(text).detail) for text in content.files[number].lines(self.runtime.blobs)]
-        list(self.runtime.read_each(events, lambda event: untaken.add(event["record_id"], event["id"])))
+        list(self.runtime.read_each(events, lambda event: untaken.add(event["record_id"], event["id"], step.run.id)))
 
     def _post_while_target_answers(self, outbox: Outbox) -> None:
         """The run then writes back what the target took. A later run does so for the rest."""

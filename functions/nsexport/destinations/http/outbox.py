@@ -34,6 +34,8 @@ class Parcel(Stored):
     since: datetime
     # Its events are sent again, so one that is taken may settle a problem.
     settles: bool = False
+    # It is a person's retry of the problem with this key, and is withdrawn if that is resolved.
+    retries: str | None = None
     # So many of its lines are settled.
     done: int = 0
     tries: int = 0
@@ -54,6 +56,7 @@ class Standing(Stored):
     backoff_until: datetime = LONG_AGO
     # Only events that had failed before failed in the last turn, so a new one need not wait.
     only_old_failed: bool = False
+    # So many posts in a row were refused for their address or their login.
     refused_in_a_row: int = 0
     taken_at: datetime = LONG_AGO
     cause: str | None = None

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import partial
+from http import HTTPStatus
 from itertools import chain, groupby, islice
 
 from nsexport.config import Export, Feed
@@ -12,12 +13,12 @@ from nsexport.config.feeds import feeds_of
 from nsexport.destinations.events.staging import Line
 from nsexport.destinations.http.client import LONGEST_POST, Answer, Target
 from nsexport.destinations.http.outbox import LONG_AGO, Outbox, Parcel, Standing
-from nsexport.destinations.http.pacing import AT_ONCE, Pacer
+from nsexport.destinations.http.pacing import AT_ONCE, LONGEST_SLEEP, Pacer
 from nsexport.jobs.leases import Lease
 from nsexport.model.errors import LostFileError, NsexportError
 from nsexport.model.json_text import outer_fields
 from nsexport.model.problems import Problem
-from nsexport.pipeline.problems import key_of, reopen_problem, resolve_problems
+from nsexport.pipeline.problems import is_open, key_of, reopen_problem, resolve_problems
 from nsexport.pipeline.runtime import Runtime
 from nsexport.pipeline.untaken import Untaken
 
@@ -31,8 +32,12 @@ _LONGEST_BACKOFF_SECONDS = 900
 # The sweep wakes an outbox whose next turn is further off.
 _LONGEST_DELAY = timedelta(minutes=1)
 _GIVEN_UP_AFTER, _MOST_LONE_FAILURES = timedelta(days=3), 20
-# So many refusals in a row are a fault of the address or the login, and a million problems would help nobody.
-_MOST_REFUSALS = 500
+_FEWEST_TRIES = 10
+# These fault the address or the login. After so many in a row the events wait, as a million problems would help nobody.
+_NOT_OF_THE_EVENT = (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN, HTTPStatus.NOT_FOUND, HTTPStatus.METHOD_NOT_ALLOWED)
+_MOST_REFUSALS = 100
+# A 500 may be one event's own fault, so those behind it do not wait long for their first try.
+_BACKOFF_AFTER_500 = timedelta(seconds=10)
 
 
 def target_of(runtime: Runtime, feed: Feed) -> Target:
@@ -67,21 +72,19 @@ def take_turn(runtime: Runtime, name: str) -> None:
         standing.lease = Lease(token=token, process=runtime.process.id, expires_at=ends_at + margin)
         return standing
 
-    def release(latest: Standing) -> None:
-        if latest.lease and latest.lease.token == token:
-            for name_, value in standing.model_dump(exclude={"forced_at"}).items():
-                setattr(latest, name_, value)
-            latest.lease = None
-
-    if (claimed := outbox.update(claim)) is None:
+    if (standing := outbox.update(claim)) is None:
         return
-    standing, feed = claimed, feeds_of(runtime.config)[name]
+    feed = feeds_of(runtime.config)[name]
     assert feed.http is not None
     patience = 1 if standing.failures else AT_ONCE
+    turn = _Turn(
+        outbox, feed, standing, token, Pacer(runtime, feed.http.rate, standing.closed_until, ends_at, patience)
+    )
     try:
-        _Turn(outbox, feed, standing, Pacer(runtime, feed.http.rate, standing.closed_until, ends_at, patience)).run()
+        turn.run()
     finally:
-        outbox.update(release)
+        standing.lease = None
+        turn.save_standing()
     wake_if_due(runtime, name, _LONGEST_DELAY)
 
 
@@ -90,6 +93,7 @@ class _Turn:
     outbox: Outbox
     feed: Feed
     standing: Standing
+    token: str
     pacer: Pacer
     # The lines of a large file serve many steps.
     _cached: tuple[str, list[Line]] = field(default=("", []))
@@ -102,28 +106,43 @@ class _Turn:
         try:
             target = target_of(self.runtime, self.feed)
         except NsexportError as error:
-            self._back_off(str(error), only_old=False)
+            self._back_off(Answer("failed", str(error)), only_old=False)
             return
 
-        def post(line: Line) -> Answer:
-            return target.post(outer_fields(line.detail)["id"], line.detail, clock.now())
-
-        while posts := list(islice(self._due(), _POSTS_PER_STEP)):
-            answers = self.pacer.send([partial(post, line) for _, line in posts])
+        while can_post(self.runtime, self.feed.name) and (posts := list(islice(self._due(), _POSTS_PER_STEP))):
+            answers = self.pacer.send([partial(self._post, target, line) for _, line in posts])
             standing.closed_until = max([self.pacer.next_at, *filter(None, (one.retry_at for one in answers))])
+            if standing.closed_until > clock.now() + LONGEST_SLEEP:
+                self.save_standing()
             were_old = all(parcel.tries for parcel, _ in posts[: len(answers)])
             for parcel, settled in groupby(zip(posts, answers, strict=False), lambda one: one[0][0]):
                 for (_, line), answer in settled:
                     self._settle(parcel, line, answer)
                 self.outbox.save(parcel)
-            is_down = answers and all(answer.outcome == "failed" for answer in answers[-self.pacer.patience :])
-            if is_down or (answers and standing.refused_in_a_row >= _MOST_REFUSALS):
-                self._back_off(answers[-1].cause, only_old=were_old)
+            if answers and all(answer.outcome == "failed" for answer in answers[-self.pacer.patience :]):
+                self._back_off(answers[-1], only_old=were_old)
                 return
             if answers:
                 standing.failures, standing.backoff_until, self.pacer.patience = 0, LONG_AGO, AT_ONCE
-            if len(answers) < len(posts):
+            if len(answers) < len(posts) or self.pacer.is_stopped:
                 return
+
+    def _post(self, target: Target, line: Line) -> Answer:
+        answer, standing = (
+            target.post(outer_fields(line.detail)["id"], line.detail, self.runtime.clock.now()),
+            self.standing,
+        )
+        if answer.outcome != "failed":
+            standing.refused_in_a_row = standing.refused_in_a_row + 1 if answer.status in _NOT_OF_THE_EVENT else 0
+        return answer._replace(outcome="failed") if standing.refused_in_a_row > _MOST_REFUSALS else answer
+
+    def save_standing(self) -> None:
+        def change(latest: Standing) -> None:
+            if latest.lease and latest.lease.token == self.token:
+                for name, value in self.standing:
+                    setattr(latest, name, latest.forced_at if name == "forced_at" else value)
+
+        self.outbox.update(change)
 
     def _due(self) -> Iterator[tuple[Parcel, Line]]:
         """Older events go first. While posts fail, a new one does, since the fault may be the old one's own."""
@@ -137,7 +156,9 @@ class _Turn:
             yield from ((parcel, line) for line in lines)
 
     def _lines_left(self, parcel: Parcel) -> list[Line]:
-        if parcel.done >= parcel.file.rows:
+        if parcel.done >= parcel.file.rows or (
+            parcel.retries and not is_open(self.runtime, self.feed.name, parcel.retries)
+        ):
             return []
         try:
             if self._cached[0] != parcel.file.key:
@@ -145,7 +166,7 @@ class _Turn:
         except LostFileError as loss:
             cause = (
                 f"{loss.cause} It held {parcel.file.rows - parcel.done:,} events that were still to be posted. "
-                f"Send them with `nsexport replay {self.feed.name}`, and then resolve this problem."
+                f"If they are stored, send them with `nsexport replay {self.feed.name}`. Then resolve this problem."
             )
             lost = Problem(id=parcel.key, kind="event", subject="lost", cause=cause, destination=NAME)
             reopen_problem(self.runtime, self.feed.name, parcel.run, lost, None)
@@ -155,10 +176,9 @@ class _Turn:
     def _settle(self, parcel: Parcel, line: Line, answer: Answer) -> None:
         standing, now = self.standing, self.runtime.clock.now()
         if answer.outcome == "taken":
-            standing.taken_at, standing.refused_in_a_row = now, 0
+            standing.taken_at = now
             self._note_taken(parcel, line)
         elif answer.outcome == "refused":
-            standing.refused_in_a_row += 1
             self._give_up(parcel, line, f"The post was refused: {answer.cause}", answer)
         else:
             standing.cause = answer.cause
@@ -171,11 +191,14 @@ class _Turn:
         now, is_own = self.runtime.clock.now(), parcel.tries > 0
         failed = parcel if is_own else self.outbox.parcel_of(parcel.run, line, keep_retry_data=parcel.keep_retry_data)
         failed.lone_failures += is_own and not answer.retry_at and self.standing.taken_at >= failed.tried_at
-        failed.settles, failed.tries, failed.tried_at = parcel.settles, failed.tries + 1, now
+        failed.settles, failed.retries = parcel.settles, parcel.retries
+        failed.tries, failed.tried_at = failed.tries + 1, now
         failed.due_at = now + _backoff(failed.tries)
         if not is_own:
             self.outbox.save(failed)
-        elif failed.lone_failures >= _MOST_LONE_FAILURES or now - failed.since >= _GIVEN_UP_AFTER:
+        elif failed.lone_failures >= _MOST_LONE_FAILURES or (
+            failed.tries >= _FEWEST_TRIES and now - failed.since >= _GIVEN_UP_AFTER
+        ):
             self._give_up(parcel, line, f"The post failed {failed.tries} times: {answer.cause}", answer)
             return False
         return is_own
@@ -189,16 +212,18 @@ class _Turn:
 
     def _give_up(self, parcel: Parcel, line: Line, cause: str, answer: Answer) -> None:
         problem = _problem_of(line, f"{cause} Fix the cause, and run `nsexport retry {self.feed.name}`.")
-        problem.reply = answer.reply or None
+        problem.reply = (parcel.keep_retry_data and answer.reply) or None
         reopen_problem(
             self.runtime, self.feed.name, parcel.run, problem, line.detail if parcel.keep_retry_data else None
         )
 
-    def _back_off(self, cause: str, *, only_old: bool) -> None:
+    def _back_off(self, answer: Answer, *, only_old: bool) -> None:
         standing = self.standing
-        standing.failures, standing.cause, standing.only_old_failed = standing.failures + 1, cause, only_old
-        standing.backoff_until = self.runtime.clock.now() + _backoff(standing.failures)
-        logger.warning("A target is failing", extra={"export": self.feed.name, "detail": cause})
+        standing.failures, standing.cause, standing.only_old_failed = standing.failures + 1, answer.cause, only_old
+        wait, may_be_its_own = _backoff(standing.failures), answer.status == HTTPStatus.INTERNAL_SERVER_ERROR
+        wait = min(wait, _BACKOFF_AFTER_500) if may_be_its_own and not only_old else wait
+        standing.backoff_until = self.runtime.clock.now() + wait
+        logger.warning("A target is failing", extra={"export": self.feed.name, "detail": answer.cause})
 
 
 def _problem_of(line: Line, cause: str) -> Problem:

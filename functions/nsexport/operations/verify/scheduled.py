@@ -12,8 +12,10 @@ _UNFINISHED = "The comparison did not finish. Look in the verify Lambda's log, o
 
 
 def verify_on_trigger(runtime: Runtime, name: str) -> None:
-    """The verdict is stored, for `status` and the alarm. An export that has published nothing is left alone."""
-    if name not in runtime.config.exports or runtime.state_of(name).bookmark.watermark is None:
+    """The verdict is stored, for `status` and the alarm. A paused export is behind by design, so it is left alone."""
+    if name not in runtime.config.exports:
+        return
+    if (state := runtime.state_of(name)).paused_at or state.bookmark.watermark is None:
         return
     # If Lambda ends it, this is what stays. It counts only once the Lambda can no longer be at work.
     note_verdict(runtime, name, at=runtime.process.deadline, error=_UNFINISHED)
