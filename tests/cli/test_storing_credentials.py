@@ -1,7 +1,13 @@
 import json
+from datetime import timedelta
 
 import pytest
 
+from nsexport.config import load_config
+from nsexport.jobs.slots import Slot
+from nsexport.model.clock import SystemClock
+from nsexport.simulator import Outcome
+from nsexport.wiring.stack import open_stack
 from tests.support.customers import export
 
 
@@ -71,3 +77,73 @@ def test_another_accounts_credentials_do_not_replace_those_in_use(project, stack
     project.configure(export(), account="1234567_SB1")
     result = project.cli("credentials", stdin=json.dumps(project.sim.credentials("oauth2")))
     assert (result.exit_code, "belongs to account 1234567" in result.stderr, stack.secret) == (2, True, before)
+
+
+def store(project, values, *options):
+    return project.cli("credentials", *options, stdin=json.dumps(values))
+
+
+@pytest.mark.parametrize(("login", "key"), [("tba", "token_secret"), ("oauth2", "certificate_id")])
+def test_a_refused_login_costs_one_try_and_leaves_the_working_one_at_work(project, stack, sim, login, key):
+    before = stack.secret
+    result = store(project, sim.credentials(login) | {key: "hush"})
+    assert (result.exit_code, "Login Audit Trail" in result.stderr, "hush" in result.output) == (1, True, False)
+    assert (sim.traffic.refused_logins, stack.secret, project.report("status")["blocked"]) == (1, before, None)
+    assert project.run("customers")["status"] == "succeeded"
+
+
+def test_repeating_the_command_stops_short_of_locking_the_user(project, stack, sim):
+    results = [store(project, sim.credentials("tba") | {"token_secret": str(n)}) for n in range(6)]
+    assert (sim.traffic.refused_logins, "five in a row" in results[-1].stderr) == (3, True)
+    stack.advance(timedelta(minutes=30))
+    assert store(project, sim.credentials("oauth2")).exit_code == 0
+
+
+def test_the_same_credentials_end_a_pause_once_netsuite_takes_them(project, stack, sim):
+    sim.faults.refuse_logins = True
+    project.fail("customers")
+    sim.faults.refuse_logins = False
+    stack.advance(timedelta(minutes=1))
+    assert store(project, sim.credentials("tba")).exit_code == 0
+    assert project.run("customers")["status"] == "succeeded"
+
+
+def test_a_login_that_cannot_be_tried_is_stored_only_on_demand(project, stack, sim):
+    stack.secret = before = json.dumps(sim.credentials("oauth2"))
+    given = sim.credentials("tba")
+    sim.faults.intercept = lambda call: Outcome.RESET
+    result = store(project, given)
+    assert (result.exit_code, "--no-verify" in result.stderr, stack.secret) == (1, True, before)
+    assert (store(project, given, "--no-verify").exit_code, json.loads(stack.secret)) == (0, given)
+    assert len(sim.traffic.requests) == 1
+
+
+def test_the_try_waits_for_a_slot_and_a_killed_command_does_not_keep_one(project, stack, sim, monkeypatch):
+    monkeypatch.setattr(SystemClock, "sleep", lambda _, seconds: stack.advance(timedelta(minutes=2)))
+    with open_stack(load_config(project.config_file, None), "") as deployment:
+        assert Slot(deployment.runtime, "customers", "killed").take_spare(2) == 2
+    result = store(project, sim.credentials("oauth2"))
+    assert (result.exit_code, "no slot" in result.stderr, sim.traffic.requests) == (1, True, [])
+    stack.advance(timedelta(hours=1))
+    assert store(project, sim.credentials("oauth2")).exit_code == 0
+
+
+def test_a_renewal_takes_the_client_id_and_the_tokens_from_the_stored_login(project, stack, sim):
+    oauth, tokens = sim.credentials("oauth2"), sim.credentials("tba")
+    stack.secret = json.dumps(oauth | tokens | {"certificate_id": "old"})
+    begun = project.cli("credentials", "--renew")
+    [file] = project.folder.glob("credentials.*.json")
+    made = json.loads(file.read_text())
+    assert (f"--file {file}" in begun.stdout, file.stat().st_mode & 0o077) == (True, 0)
+    assert (project.cli("credentials", "--renew").exit_code, json.loads(file.read_text())) == (2, made)
+    assert "--certificate-id" in project.cli("credentials", "--file", str(file)).stderr
+
+    # The simulator knows one key only.
+    file.write_text(json.dumps(made | {"private_key": oauth["private_key"]}))
+    assert project.cli("credentials", "--file", str(file), "--certificate-id", oauth["certificate_id"]).exit_code == 0
+    assert json.loads(stack.secret) == made | oauth | tokens | {"private_key": oauth["private_key"].strip()}
+
+
+def test_a_first_login_has_no_client_id_to_take_over(project, new_stack, sim):
+    result = store(project, sim.credentials("oauth2") | {"client_id": ""})
+    assert (result.exit_code, "no value for client_id" in result.stderr) == (2, True)

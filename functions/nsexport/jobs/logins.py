@@ -130,6 +130,16 @@ def note_accepted(runtime: Runner, tried: Login) -> None:
     runtime.items("deployment", Login).update("login", Login(), change)
 
 
+def end_pause(runtime: Runner, fingerprint: str) -> None:
+    """NetSuite has taken these credentials from another machine, so the workers still begin with one login."""
+
+    def change(login: Login) -> None:
+        if not login.accepted:
+            login.fingerprint, login.paused_until, login.refusal, login.refusals = fingerprint, None, None, []
+
+    runtime.items("deployment", Login).update("login", Login(), change)
+
+
 def note_refused(runtime: Runner, tried: Login, work: str, error: LoginRefusedError) -> bool:
     """Tells whether the work should be tried again. If not, logins are paused."""
     now = runtime.clock.now()

@@ -79,10 +79,10 @@ class NetSuite:
         """The reply may be to any thread. It has no body, and a document only if it is a failure."""
         return self._transport.last_reply
 
-    def impatient(self) -> Self:
+    def impatient(self, attempts: int = OPTIONAL_ATTEMPTS) -> Self:
         """Returns a client with the same login, which gives a call up sooner."""
         other = copy(self)
-        other._attempts, other._timeout = OPTIONAL_ATTEMPTS, min(OPTIONAL_SECONDS, self._timeout)
+        other._attempts, other._timeout = attempts, min(OPTIONAL_SECONDS, self._timeout)
         return other
 
     def suiteql(self, query: str, *, limit: int = 1000) -> Page:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -70,6 +71,26 @@ def tidy_credentials(text: str, origin: str) -> str:
     """Returns the checked credentials as strict JSON, which any other reader of the secret can parse."""
     parse_credentials(text, origin)
     return json.dumps(_values(text, origin))
+
+
+def completed(text: str, origin: str, certificate_id: str | None, read_stored: Callable[[], str]) -> str:
+    """Returns the credentials with what a renewal leaves out: the integration's id, and any tokens for SOAP.
+
+    Nothing that belongs to the stored certificate is taken over.
+    """
+    values = _values(text, origin)
+    if certificate_id is not None:
+        values["certificate_id"] = certificate_id
+    if "private_key" in values and "client_id" not in values:
+        if "certificate_id" not in values:
+            raise UsageError(
+                f"{origin} has no value for certificate_id. Upload the certificate to NetSuite, and pass the "
+                "Certificate ID that it shows as --certificate-id."
+            )
+        stored = _values(read_stored(), "The stored secret")
+        lasting = ("client_id", *(TBA_KEYS if values.keys().isdisjoint(TBA_KEYS) else ()))
+        values |= {key: stored[key] for key in lasting if key in stored}
+    return json.dumps(values)
 
 
 def _values(text: str, origin: str) -> dict[str, str]:

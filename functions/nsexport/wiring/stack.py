@@ -42,7 +42,7 @@ class StackDeployment:
         backends = connect(config, self._resources)
         self.connection = backends.connection
         self._queues = {"": backends.queue, "Deliver": backends.deliver_queue, "Merge": backends.merge_queue}
-        self.runtime = backends.runtime(Onlooker())
+        self.runtime = backends.runtime(Onlooker(backends.surroundings.clock))
 
     def check_can_run(self, *exports: str) -> None:
         for export in exports:
@@ -79,6 +79,9 @@ class StackDeployment:
 
     def working_on(self, *exports: str) -> AbstractContextManager[Callable[[], None]]:
         return nullcontext(lambda: None)
+
+    def stored_credentials(self) -> str:
+        return StoredSecret(client("secretsmanager"), self._resources.secret).read()
 
     def store_credentials(self, text: str) -> None:
         StoredSecret(client("secretsmanager"), self._resources.secret).write(text)

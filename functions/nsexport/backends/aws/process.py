@@ -1,5 +1,10 @@
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
+
+from nsexport.model.clock import Clock
+
+# No Lambda can see that a command was killed, so its slot has to run out.
+_SLOT_KEPT_FOR = timedelta(minutes=30)
 
 
 @dataclass(frozen=True)
@@ -12,11 +17,16 @@ class LambdaProcess:
         return False
 
 
+@dataclass(frozen=True)
 class Onlooker:
-    """Stands for the command line beside a stack. It takes no lease, and cannot see whether a Lambda lives."""
+    """Stands for the command line beside a stack. It works on no job, and cannot see whether a Lambda lives."""
 
+    clock: Clock
     id = "command line"
-    deadline = None
+
+    @property
+    def deadline(self) -> datetime:
+        return self.clock.now() + _SLOT_KEPT_FOR
 
     def is_gone(self, process_id: str) -> bool:
         return False

@@ -16,6 +16,7 @@ _REALM = re.compile(r'realm="([\w-]{1,40})"', re.ASCII)
 _SET_CLOCK = "Turn on this machine's time synchronisation."
 _AUDIT_TRAIL = "Setup > Users/Roles > View Login Audit Trail gives the cause, in the column Detail."
 _MAPPING = "Setup > Integration > OAuth 2.0 Client Credentials (M2M) Setup"
+_PAUSED = "Logins are now paused for half an hour, or until the credentials change."
 ROLE = "Setup > Users/Roles > Manage Roles"
 
 
@@ -53,7 +54,7 @@ def check_clock(asker: Asker) -> Finding:
     return (failed if abs(skew) > _MOST_SKEW_SECONDS else warned)("clock_skew", _describe(skew), _SET_CLOCK)
 
 
-def explain_refusal(asker: Asker) -> Finding:
+def explain_refusal(asker: Asker, aftermath: str = _PAUSED) -> Finding:
     reply, account = asker.client().last_reply, asker.runtime.config.netsuite.account
     said, skew = Complaint.of(reply), _skew(asker)
     realm = _REALM.search(reply.headers.get("WWW-Authenticate", ""))
@@ -80,8 +81,7 @@ def explain_refusal(asker: Asker) -> Finding:
             "Check that the credentials are of this very account, that the token is listed under Setup > Users/Roles "
             f'> Access Tokens, and that its role has "Log in using Access Tokens". {_AUDIT_TRAIL}'
         )
-    pause = "Logins are now paused for half an hour, or until the credentials change."
-    return failed(cause, summary, f"{remedy} {pause}", said)
+    return failed(cause, summary, f"{remedy} {aftermath}", said)
 
 
 def soap_needs_tba(error: UsageError) -> Finding:
