@@ -1,7 +1,7 @@
 """The app behind cdk.json, and the construct in a team's own app."""
 
 import pytest
-from aws_cdk import Environment, NestedStack, Stack
+from aws_cdk import CfnOutput, Environment, NestedStack, Stack, aws_events
 from typer.testing import CliRunner
 
 from nsexport.cli.app import app as cli
@@ -91,12 +91,17 @@ def test_in_a_teams_stack_the_cli_finds_the_same_outputs_and_data_keeps_its_ids(
     path = config_file(tmp_path, f'[aws]\nstack_name = "Finance"\nsecret = "{secret}"\nevent_bus = "{bus}"')
     app = new_app(tmp_path)
     stack = Stack(app, "Finance")
-    NsExport(stack, "Exports", config_file=path)
+    exports = NsExport(stack, "Exports", config_file=path)
+    pattern = aws_events.EventPattern(source=["nsexport"], detail={"account": [exports.config.netsuite.account]})
+    aws_events.Rule(stack, "Own", event_bus=exports.event_bus, event_pattern=pattern)
+    CfnOutput(stack, "Theirs", value=f"{exports.bucket.bucket_name} {exports.alert_topic.topic_arn}")
     with pytest.raises(UsageError, match="already holds an NsExport"):
         NsExport(stack, "Second", config_file=path)
     app.synth()
 
     template = Template(tmp_path, "Finance")
+    assert template.one("Events::Rule")["EventBusName"] == "company"
+    assert template.outputs.pop("Theirs").split() == ["NsexportFilesBucket", *template.all("SNS::Topic")]
     assert template.outputs.keys() == sample.outputs.keys()
     named = [template.outputs[f"Nsexport{key}"] for key in ("Table", "Bucket", "Secret", "EventBus")]
     assert named == ["NsexportStateTable", "NsexportFilesBucket", secret, bus]
