@@ -5,7 +5,7 @@ from aws_cdk import aws_iam as iam
 from aws_cdk import aws_lambda as lambda_
 
 from nsexport.model.catalog import table_names
-from nsexport_cdk.policies import acknowledge, allow
+from nsexport_cdk.policies import acknowledge, allow, holder_of
 
 # A role's policies hold 10,240 characters, and its other grants need their share.
 _ROOM_FOR_TABLES = 5000
@@ -19,7 +19,7 @@ def grant_keep_tables(function: lambda_.Function, database: str, feeds: Collecti
 
 
 def allow_on_tables(
-    function: lambda_.Function,
+    grantee: lambda_.Function | iam.ManagedPolicy,
     actions: Sequence[str],
     database: str,
     names: Collection[str],
@@ -34,16 +34,15 @@ def allow_on_tables(
     tables = [f"table/{database}/{name}" for name in names]
     if not tables:
         return
-    stack = Stack.of(function)
+    stack = Stack.of(grantee)
     if sum(_LONGEST_ARN_START + len(table) for table in tables) > room:
         tables = [f"table/{database}/*"]
-        assert isinstance(function.role, iam.Role)
         region = "<AWS::Region>" if Token.is_unresolved(stack.region) else stack.region
         account = "<AWS::AccountId>" if Token.is_unresolved(stack.account) else stack.account
         acknowledge(
-            function.role,
+            holder_of(grantee),
             f"IAM5[Resource::arn:<AWS::Partition>:glue:{region}:{account}:table/{name_in_findings or database}/*]",
             "The database is the stack's own, or a policy has no room for the names of so many tables.",
         )
     arns = [stack.format_arn(service="glue", resource=name) for name in ("catalog", f"database/{database}", *tables)]
-    allow(function, actions, arns)
+    allow(grantee, actions, arns)

@@ -9,6 +9,7 @@ from nsexport.model.clock import SystemClock
 from nsexport.model.errors import UsageError
 from nsexport.operations.check_config import check_config
 from nsexport.operations.deployed import all_settings_of
+from nsexport_cdk.access import Access
 from nsexport_cdk.alarms import Alarms
 from nsexport_cdk.bundle import lambda_code
 from nsexport_cdk.bundle_contents import BundleContents
@@ -135,6 +136,19 @@ class NsExport(Construct):
         metrics = Metrics(config, functions, work, listening, verify, merging)
         alarms = Alarms(self, "Alarms", config=config, metrics=metrics)
         Dashboard(self, "Dashboard", stack_name=config.stack_name, metrics=metrics, alarms=alarms.all)
+
+        access = Access(
+            self,
+            "Access",
+            state=state,
+            files=files,
+            credentials=credentials,
+            bus=bus,
+            alert_topic=alarms.topic,
+            queues=[child for child in self.node.find_all() if isinstance(child, WorkQueue)],
+            database=merging.database if merging else None,
+        )
+        self._output(**access.outputs)
 
         self.config = config
         self.bucket = files.bucket

@@ -24,6 +24,10 @@ class Credentials(Construct):
     def grant_read(self, grantee: iam.IGrantable) -> None:
         _grant_read(grantee, self._arns, self._encryption)
 
+    def grant_replace(self, grantee: iam.IGrantable) -> None:
+        allow(grantee, ["secretsmanager:PutSecretValue"], self._arns)
+        self._encryption.grant_encrypt("secretsmanager", grantee)
+
     def _new_secret(self) -> secretsmanager.Secret:
         secret = secretsmanager.Secret(
             self,

@@ -3,7 +3,7 @@ from aws_cdk import aws_iam as iam
 from aws_cdk import aws_kms as kms
 from constructs import Construct
 
-from nsexport_cdk.policies import acknowledge, allow
+from nsexport_cdk.policies import acknowledge, allow, holder_of
 
 
 class Encryption(Construct):
@@ -22,9 +22,8 @@ class Encryption(Construct):
         """
         any_key = Stack.of(self).format_arn(service="kms", region="*", account="*", resource="key/*")
         allow(grantee, ["kms:Decrypt"], [any_key], _through(service))
-        assert isinstance(grantee.grant_principal, iam.Role)
         acknowledge(
-            grantee.grant_principal,
+            holder_of(grantee),
             "IAM5[Resource::arn:<AWS::Partition>:kms:*:*:key/*]",
             "A file or a secret keeps the key that it was written with, and the stack does not know the earlier keys.",
         )

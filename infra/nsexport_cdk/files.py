@@ -5,7 +5,7 @@ from constructs import Construct
 
 from nsexport.model.ports import INBOX_FOLDER, INDEX_DIRECTORY, OUTBOX, PROBLEMS_FOLDER, WORK_PREFIX, table_prefix
 from nsexport_cdk.encryption import Encryption
-from nsexport_cdk.policies import acknowledge, allow
+from nsexport_cdk.policies import acknowledge, allow, holder_of
 from nsexport_cdk.retention import keep
 
 _LOGICAL_ID = "NsexportFilesBucket"
@@ -67,22 +67,25 @@ class Files(Construct):
         for keys in (self._table_data, self._table_metadata):
             self._allow_on_keys(function, "s3:DeleteObject", keys)
 
-    def _allow_reading(self, function: lambda_.IFunction, *patterns: str) -> None:
+    def grant_operate(self, grantee: iam.IGrantable) -> None:
+        self._allow_reading(grantee, f"{self._prefix}*")
+        self._allow_writing(grantee, f"{self._prefix}*")
+
+    def _allow_reading(self, grantee: iam.IGrantable, *patterns: str) -> None:
         for keys in patterns:
-            self._allow_on_keys(function, "s3:GetObject", keys)
+            self._allow_on_keys(grantee, "s3:GetObject", keys)
         # S3 answers AccessDenied for a missing file, unless the role may list the whole bucket.
-        allow(function, ["s3:ListBucket"], [self.bucket.bucket_arn])
-        self._encryption.grant_decrypt("s3", function)
+        allow(grantee, ["s3:ListBucket"], [self.bucket.bucket_arn])
+        self._encryption.grant_decrypt("s3", grantee)
 
-    def _allow_writing(self, function: lambda_.IFunction, keys: str) -> None:
-        self._allow_on_keys(function, "s3:PutObject", keys)
-        self._encryption.grant_encrypt("s3", function)
+    def _allow_writing(self, grantee: iam.IGrantable, keys: str) -> None:
+        self._allow_on_keys(grantee, "s3:PutObject", keys)
+        self._encryption.grant_encrypt("s3", grantee)
 
-    def _allow_on_keys(self, function: lambda_.IFunction, action: str, keys: str) -> None:
-        allow(function, [action], [self.bucket.arn_for_objects(keys)])
-        assert isinstance(function.role, iam.Role)
+    def _allow_on_keys(self, grantee: iam.IGrantable, action: str, keys: str) -> None:
+        allow(grantee, [action], [self.bucket.arn_for_objects(keys)])
         acknowledge(
-            function.role,
+            holder_of(grantee),
             f"IAM5[Resource::{self._arn_in_findings}/{keys}]",
             "A file is named for its run, so a grant can name only its folder.",
         )

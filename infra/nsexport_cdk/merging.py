@@ -49,7 +49,7 @@ class Merging(Construct):
         verify: lambda_.Function | None,
     ) -> None:
         super().__init__(scope, id)
-        database = TableDatabase(self, "Database", config=config)
+        self.database = database = TableDatabase(self, "Database", config=config)
         self.queue = WorkQueue(self, "Merges", worker_seconds=_MERGE_SECONDS)
         contents = BundleContents(
             config_file, config.aws.python, config.aws.architecture, requirements=MERGE_REQUIREMENTS

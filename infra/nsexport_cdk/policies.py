@@ -16,6 +16,13 @@ def allow(
     grantee.grant_principal.add_to_principal_policy(statement)
 
 
+def holder_of(grantee: iam.IGrantable) -> iam.Role | iam.ManagedPolicy:
+    """Returns the construct on which cdk-nag reports the grantee's statements."""
+    holder = grantee if isinstance(grantee, iam.ManagedPolicy) else grantee.grant_principal
+    assert isinstance(holder, iam.Role | iam.ManagedPolicy)
+    return holder
+
+
 def acknowledge(scope: IConstruct, rule: str, reason: str) -> None:
     """Serves an app that runs cdk-nag's AwsSolutions pack."""
     Validations.of(scope).acknowledge(Acknowledgment(id=f"AwsSolutions-{rule}", reason=reason))

@@ -1,3 +1,5 @@
+from collections.abc import Sequence
+
 from aws_cdk import aws_dynamodb as dynamodb
 from aws_cdk import aws_iam as iam
 from constructs import Construct
@@ -28,6 +30,18 @@ class State(Construct):
 
     def grant_read_and_put(self, grantee: iam.IGrantable) -> None:
         allow(grantee, ["dynamodb:GetItem", "dynamodb:Query", "dynamodb:PutItem"], [self.table.table_arn])
+        self._encryption.grant_decrypt("dynamodb", grantee)
+
+    def grant_read_only(self, grantee: iam.IGrantable, *, partitions: Sequence[str], keys_of: Sequence[str]) -> None:
+        """It may read the items of `partitions`, and of the partitions `keys_of` nothing but the keys."""
+        whole = {"ForAllValues:StringLike": {"dynamodb:LeadingKeys": list(partitions)}}
+        allow(grantee, ["dynamodb:GetItem", "dynamodb:Query"], [self.table.table_arn], whole)
+        keys = {
+            "ForAllValues:StringLike": {"dynamodb:LeadingKeys": list(keys_of), "dynamodb:Attributes": ["pk", "sk"]},
+            # Without this, a query that names no attribute would pass, and return them all.
+            "StringLike": {"dynamodb:Select": "SPECIFIC_ATTRIBUTES"},
+        }
+        allow(grantee, ["dynamodb:Query"], [self.table.table_arn], keys)
         self._encryption.grant_decrypt("dynamodb", grantee)
 
     def grant_get_and_put(self, grantee: iam.IGrantable) -> None:

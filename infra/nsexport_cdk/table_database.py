@@ -2,6 +2,7 @@ from collections.abc import Collection
 
 from aws_cdk import Aws, Fn, RemovalPolicy
 from aws_cdk import aws_glue as glue
+from aws_cdk import aws_iam as iam
 from aws_cdk import aws_lambda as lambda_
 from constructs import Construct
 
@@ -33,6 +34,11 @@ class TableDatabase(Construct):
             allow_on_tables(function, actions, self.name, [table_name(feed) for feed in feeds], room=_ROOM_FOR_TABLES)
         elif feeds:
             allow_on_tables(function, actions, self.name, ["*"], room=0, name_in_findings=f"<{_LOGICAL_ID}>")
+
+    def grant_look_up(self, policy: iam.ManagedPolicy) -> None:
+        """It covers every table, since `nsexport tables` also lists those that no export has any more."""
+        actions, name = ["glue:GetDatabase", "glue:GetTable"], f"<{_LOGICAL_ID}>" if self._is_own else None
+        allow_on_tables(policy, actions, self.name, ["*"], room=0, name_in_findings=name)
 
     def _new_database(self, stack_name: str) -> str:
         # A stack that is deployed again has a new id, so it does not meet the database that the earlier one left.

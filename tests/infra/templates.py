@@ -9,7 +9,7 @@ from cdk_nag import AwsSolutionsChecks
 from cfnlint.api import ManualArgs, lint
 
 from nsexport_cdk import NsExportStack
-from tests.support.policies import Grant
+from tests.support.policies import STACK_ID, Grant
 
 SAMPLE = Path(__file__).parents[2] / "nsexport.toml"
 HANDLERS = ("schedule", "load", "sweep")
@@ -27,7 +27,7 @@ _PSEUDO = {
     "AWS::Partition": "aws",
     "AWS::Region": "us-east-1",
     "AWS::AccountId": "123456789012",
-    "AWS::StackId": "arn:aws:cloudformation:us-east-1:123456789012:stack/Name/5f3a9c10-0b5a-11f1-9a41-3e6f8d2b5c90",
+    "AWS::StackId": STACK_ID,
 }
 
 
@@ -93,6 +93,9 @@ class Template:
         role = self.function(handler)["Role"]
         assert self.properties(role).keys().isdisjoint({"Policies", "ManagedPolicyArns"})
         [policy] = [policy for policy in self.all("IAM::Policy").values() if role in policy["Roles"]]
+        return self.grants_of(policy)
+
+    def grants_of(self, policy):
         assert {statement["Effect"] for statement in policy["PolicyDocument"]["Statement"]} == {"Allow"}
         return [
             Grant(action, resource, statement.get("Condition"))

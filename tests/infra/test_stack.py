@@ -154,6 +154,8 @@ def test_100_exports_and_a_sync_of_500_tables_fit_the_limits_of_cloudformation_i
     assert large.path.stat().st_size <= 1_000_000
     # A role's policies stop at 10,240 characters, and a reference is shorter than the ARN that it stands for.
     assert max(len(json.dumps(policy["PolicyDocument"])) for policy in large.all("IAM::Policy").values()) < 5000
+    # A managed policy stops at 6,144.
+    assert max(len(json.dumps(one["PolicyDocument"])) for one in large.all("IAM::ManagedPolicy").values()) < 3000
     # Variables stop at 4 KB, and outputs and parameters at 200, so they must not grow with the file.
     assert len(json.dumps(large.function("load")["Environment"])) < 1000
     assert (large.outputs.keys(), large.parameters.keys()) == (merging.outputs.keys(), merging.parameters.keys())

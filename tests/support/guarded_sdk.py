@@ -11,6 +11,7 @@ from botocore.exceptions import ClientError
 
 from nsexport.config import load_config
 from nsexport.handlers import deliver, load, merge, schedule, sweep, verify, webhook
+from tests.support.policies import STACK_ID
 from tests.support.roles import Role, fail_on, name_of
 
 
@@ -23,24 +24,22 @@ def handlers_under_their_roles():
         yield
 
 
+@contextmanager
+def as_person(policy, config_file, stack):
+    """The command's calls must pass the policy "viewer" or "operator". Yields those that it has refused."""
+    denials = []
+    role = Role(policy, load_config(config_file, None), denials.append)
+    with _guarded_by(role, is_exempt=lambda: stack.is_at_work):
+        yield denials
+
+
 def _under_its_role(handler):
     @wraps(handler)
     def invoke(event, context):
         config = load_config(Path(_setting("CONFIG_FILE")), _setting("ENVIRONMENT"))
-        denials, make_call = [], BaseClient._make_api_call
-        role = Role(name_of(handler), config, denials.append)
-
-        def guarded(client, operation, request):
-            _ask(role, client.meta.service_model.service_name, operation, request)
-            try:
-                return make_call(client, operation, request)
-            except ClientError as error:
-                if error.response["Error"]["Code"] == "NoSuchKey":
-                    role.miss_file(request.get("CopySource", request)["Key"])
-                raise
-
+        denials = []
         try:
-            with patch.object(BaseClient, "_make_api_call", guarded):
+            with _guarded_by(Role(name_of(handler), config, denials.append)):
                 return handler(event, context)
         finally:
             fail_on(denials)
@@ -48,12 +47,31 @@ def _under_its_role(handler):
     return invoke
 
 
+def _guarded_by(role, is_exempt=lambda: False):
+    make_call = BaseClient._make_api_call
+
+    def guarded(client, operation, request):
+        if is_exempt():
+            return make_call(client, operation, request)
+        _ask(role, client.meta.service_model.service_name, operation, request)
+        try:
+            return make_call(client, operation, request)
+        except ClientError as error:
+            if error.response["Error"]["Code"] == "NoSuchKey":
+                role.miss_file(request.get("CopySource", request)["Key"])
+            raise
+
+    return patch.object(BaseClient, "_make_api_call", guarded)
+
+
 def _ask(role, service, operation, request):
     match service, operation:
         case "dynamodb", "GetItem" | "PutItem" | "DeleteItem":
             role.use_table(operation, (request.get("Key") or request["Item"])["pk"]["S"])
         case "dynamodb", "Query":
-            role.use_table(operation, request["ExpressionAttributeValues"][":pk"]["S"])
+            attributes = request["ProjectionExpression"].split(", ") if "ProjectionExpression" in request else None
+            partition = request["ExpressionAttributeValues"][":pk"]["S"]
+            role.use_table(operation, partition, request.get("Select"), attributes)
         case "sqs", "SendMessage" | "SendMessageBatch":
             outputs = {_setting("QUEUE_URL"): "NsexportQueueUrl", _setting("MERGE_QUEUE_URL"): "NsexportMergeQueueUrl"}
             role.send(outputs.get(request["QueueUrl"], "NsexportDeliverQueueUrl"))
@@ -65,6 +83,19 @@ def _ask(role, service, operation, request):
             _ask_for_glue(role, operation, request)
         case "s3", "GetObject" | "PutObject" | "CopyObject" | "DeleteObjects" | "ListObjectsV2":
             _ask_for_files(role, operation, request)
+        case _:
+            _ask_as_person(role, service, operation, request)
+
+
+def _ask_as_person(role, service, operation, request):
+    match service, operation:
+        case "cloudformation", "DescribeStacks":
+            role.require("cloudformation:DescribeStacks", STACK_ID)
+        case "sqs", "GetQueueAttributes" | "ReceiveMessage" | "DeleteMessage" | "ChangeMessageVisibility":
+            role.use_dead_letters(operation)
+        case "secretsmanager", "PutSecretValue":
+            is_login = request["SecretId"] == _setting("SECRET")
+            role.write_secret("NsexportSecret" if is_login else "NsexportWebhookSecret")
         case _:
             role.require(
                 f"{service}:{operation}", "*", why=", a call that tests/support/guarded_sdk.py has to be taught"

@@ -21,6 +21,7 @@ from tempfile import TemporaryDirectory
 EXPORT, LISTENER, LOADER_SECRET, DATABASE, PREFIX = "an_export", "a_listener", "a_secret", "lake", "team/"
 PLAIN_EXPORT, TABLE_DATABASE, HTTP_SECRET = "a_loader", "iceberg", "a_signing_key"
 KEY_ID = "1234abcd-12ab-34cd-56ef-1234567890ab"
+STACK_ID = "arn:aws:cloudformation:us-east-1:123456789012:stack/Name/5f3a9c10-0b5a-11f1-9a41-3e6f8d2b5c90"
 
 _CHECKOUT = Path(__file__).parents[2]
 _EXPORTS = f"""
@@ -105,7 +106,10 @@ def _synthesize(tables):
         app.synth()
         template = Template(folder, stack.stack_name)
     handlers = [handler.split(".")[2] for handler in template.named("Lambda::Function", "Handler")]
-    return {"outputs": template.outputs, "grants": {handler: template.grants(handler) for handler in handlers}}
+    grants = {handler: template.grants(handler) for handler in handlers}
+    for person in ("viewer", "operator"):
+        grants[person] = template.grants_of(template.properties(template.outputs[f"Nsexport{person.title()}Policy"]))
+    return {"outputs": template.outputs, "grants": grants}
 
 
 if __name__ == "__main__":

@@ -37,8 +37,9 @@ class Role:
         assert handler in grants, f"A stack without a listener has no {handler} function."
         self._grants = grants[handler]
 
-    def use_table(self, action, partition):
-        self.require(f"dynamodb:{action}", self._outputs["NsexportTable"], {"dynamodb:LeadingKeys": partition})
+    def use_table(self, action, partition, select=None, attributes=None):
+        context = {"dynamodb:LeadingKeys": partition, "dynamodb:Select": select, "dynamodb:Attributes": attributes}
+        self.require(f"dynamodb:{action}", self._outputs["NsexportTable"], context)
         self._decrypt("dynamodb")
 
     def read_file(self, key):
@@ -67,6 +68,13 @@ class Role:
 
     def read_secret(self, output):
         self._read_secret(self._outputs[output])
+
+    def write_secret(self, output):
+        self.require("secretsmanager:PutSecretValue", self._outputs[output])
+        self.require("kms:GenerateDataKey", _KEY, _through("secretsmanager"))
+
+    def use_dead_letters(self, action):
+        self.require(f"sqs:{action}", self._outputs["NsexportDeadLetterQueueUrl"])
 
     def read_loader_secret(self, secret_id):
         is_named = any(secret_id in export.secrets.values() for export in self._config.exports.values())
@@ -158,4 +166,5 @@ def _holds(operator, value, patterns):
     assert operator in ("StringLike", "ForAllValues:StringLike"), f"{operator} is not modelled."
     if value is None:
         return operator.startswith("ForAllValues:")
-    return any(fnmatchcase(value, pattern) for pattern in ([patterns] if isinstance(patterns, str) else patterns))
+    values, patterns = ([one] if isinstance(one, str) else one for one in (value, patterns))
+    return all(any(fnmatchcase(one, pattern) for pattern in patterns) for one in values)

@@ -3,6 +3,7 @@
 import shutil
 from contextlib import redirect_stdout
 from datetime import UTC, datetime, timedelta
+from unittest.mock import patch
 
 from botocore.client import BaseClient
 from botocore.exceptions import ClientError
@@ -36,6 +37,7 @@ class MotoStack:
         self.refusals = {}
         # Those given to PutEvents.
         self.entries = []
+        self.is_at_work = False
         monkeypatch.setattr(BaseClient, "_make_api_call", self._answering(BaseClient._make_api_call))
         settings = vars(aws) | {"config_file": self._deployed_file, "secret": "netsuite", "prefix": "team/"}
         for name, value in settings.items():
@@ -115,6 +117,6 @@ class MotoStack:
     def _work_for(self, seconds):
         self.advance(timedelta(seconds=seconds))
         # The handlers' metrics go to their own log, not to the command's output.
-        with redirect_stdout(None):
+        with redirect_stdout(None), patch.object(self, "is_at_work", True):
             self.sweep()
             self.drain()

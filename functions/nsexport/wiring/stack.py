@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import replace
 
 from nsexport.backends.aws.clients import client
 from nsexport.backends.aws.dead_letters import DeadLetters
@@ -17,6 +18,7 @@ from nsexport.model.events import Event
 from nsexport.model.signing_keys import SigningKeys
 from nsexport.operations.compare_deployed import check_deployed
 from nsexport.wiring.aws import Resources, connect
+from nsexport.wiring.sealed_inboxes import TableWithSealedInboxes
 
 _NO_LISTENER = "Add a [listeners.NAME] table to the file, and run `cdk deploy`."
 
@@ -39,7 +41,8 @@ class StackDeployment:
             table_database=stack.outputs.get("NsexportTableDatabase"),
             merge_queue_url=stack.outputs.get("NsexportMergeQueueUrl"),
         )
-        backends = connect(config, self._resources)
+        table = TableWithSealedInboxes(client("dynamodb"), self._resources.table)
+        backends = replace(connect(config, self._resources), table=table)
         self.connection = backends.connection
         self._queues = {"": backends.queue, "Deliver": backends.deliver_queue, "Merge": backends.merge_queue}
         self.runtime = backends.runtime(Onlooker(backends.surroundings.clock))

@@ -27,12 +27,21 @@ class DynamoTable:
         return _item(reply["Item"]) if "Item" in reply else None
 
     def query(self, partition: str, *, after: str | None = None, descending: bool = False) -> Iterator[Item]:
+        return map(_item, self._pages(self._request(partition, after, descending)))
+
+    def keys(self, partition: str, *, after: str | None = None, descending: bool = False) -> Iterator[str]:
+        request = self._request(partition, after, descending)
+        # IAM judges a query by these two.
+        request["Select"], request["ProjectionExpression"] = "SPECIFIC_ATTRIBUTES", "pk, sk"
+        return (attributes["sk"]["S"] for attributes in self._pages(request))
+
+    def _request(self, partition: str, after: str | None, descending: bool) -> QueryInputTypeDef:
         condition = "pk = :pk"
         values: dict[str, Any] = {":pk": {"S": partition}}
         if after:
             condition += " AND sk < :after" if descending else " AND sk > :after"
             values[":after"] = {"S": after}
-        request: QueryInputTypeDef = {
+        return {
             "TableName": self._name,
             "KeyConditionExpression": condition,
             "ExpressionAttributeValues": values,
@@ -40,9 +49,11 @@ class DynamoTable:
             "ConsistentRead": True,
             "Limit": FIRST_PAGE_SIZE,
         }
+
+    def _pages(self, request: QueryInputTypeDef) -> Iterator[Mapping[str, Any]]:
         while True:
             page = self._client.query(**request)
-            yield from map(_item, page["Items"])
+            yield from page["Items"]
             # Even an empty page may have more behind it.
             if "LastEvaluatedKey" not in page:
                 return
