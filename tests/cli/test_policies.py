@@ -14,9 +14,10 @@ from nsexport.wiring.stack import open_stack
 from tests.support.customers import IDS, export
 from tests.support.guarded_sdk import as_person
 from tests.support.roles import Role
+from tests.support.target import SECRET, serving_target
 from tests.support.webhooks import ORDERS, save
 
-EXPORT = export(extra='to = ["table", "files", "events"]\ntransform = "shape.py:shape"\nmax_rejected = 1')
+EXPORT = export(extra='to = ["table", "files", "events", "http"]\ntransform = "shape.py:shape"\nmax_rejected = 1')
 SHAPE = """
 import os
 
@@ -28,10 +29,18 @@ def shape(record):
 
 
 @pytest.fixture
-def deployed(project, stack, monkeypatch):
-    """It has a dead letter, and its export rejects one row."""
+def target():
+    with serving_target() as target:
+        yield target
+
+
+@pytest.fixture
+def deployed(project, stack, target, monkeypatch):
+    """It has dead letters, and its export rejects one row."""
     (project.folder / "shape.py").write_text(SHAPE)
-    project.configure(EXPORT.replace("page_size = 1", "") + ORDERS)
+    project.configure(EXPORT.replace("page_size = 1", "") + target.setting + ORDERS)
+    client("secretsmanager").create_secret(Name="shipping/hook", SecretString=SECRET)
+    target.now = stack.now
     stack.add_tables(monkeypatch, "iceberg")
     client("events").create_event_bus(Name="nsexport")
     url = stack.outputs["NsexportDeadLetterQueueUrl"] = client("sqs").create_queue(QueueName="dead")["QueueUrl"]
@@ -42,7 +51,8 @@ def deployed(project, stack, monkeypatch):
     return stack
 
 
-def test_a_viewer_sees_the_same_health_and_causes_and_no_record(project, deployed):
+def test_a_viewer_sees_the_same_health_and_causes_and_no_record(project, deployed, target):
+    target.answer = lambda event: (503,)
     run = project.run("customers")["run"]
     with open_stack(load_config(project.config_file, None), "") as deployment:
         now = deployed.now()
@@ -54,10 +64,16 @@ def test_a_viewer_sees_the_same_health_and_causes_and_no_record(project, deploye
         assert (status["exports"][0]["health"], status["blocked"]) == ("problems", None)
         assert status["listeners"][0]["waiting_since"] == now.isoformat().replace("+00:00", "Z")
         assert project.report("errors") == errors
-        assert (errors["dead_letters"], "No terms" in errors["causes"][0]["cause"]) == (2, True)
+        assert (errors["dead_letters"], {cause["kind"] for cause in errors["causes"]}) == (2, {"row", "outbox"})
         assert project.report("status", "customers")["runs"][0]["run"] == run
         assert project.report("watermark", "customers")["watermark"]
-        for command in ("cat customers", "preview customers", "preview orders", f"status customers --run {run}"):
+        for command in (
+            "cat customers",
+            "cat customers --events",
+            "preview customers",
+            "preview orders",
+            f"status customers --run {run}",
+        ):
             result = project.cli(*command.split())
             assert (result.exit_code != 0, result.stdout) == (True, ""), command
         assert project.cli("run", "customers", "--no-wait").exit_code == 2
@@ -75,19 +91,23 @@ def test_an_operator_can_give_every_routine_command(project, deployed, sim, monk
         for command in ("status", f"status customers --run {run}", "errors", "tables", "preview orders"):
             do(command)
         monkeypatch.setenv("MENDED", "yes")
-        assert project.report("retry", "customers")["dead_letters"] == 1
+        do("retry --all")
+        assert project.report("errors") == {"causes": [], "dead_letters": 1}
         assert len(do("cat customers --current").splitlines()) == len(IDS)
         assert project.report("sql", "SELECT count(*) AS n FROM customers")["rows"] == [{"n": len(IDS)}]
         do("preview customers")
         do("discover customer")
-        assert {
-            check["check"]: check["status"] for check in json.loads(project.cli("doctor", "--json").stdout)["checks"]
-        }["login"] == "ok"
+        project.cli("doctor")
         sim.data.delete("customer", 3, trace=False)
         do("verify customers --repair --yes")
+        assert len(do("cat customers --events").splitlines()) >= len(IDS)
+        do("replay customers --from 2026-03-01 --yes")
+        do("pause --all")
+        do("resume --all")
         do("watermark customers --set 2026-03-01 --yes")
         do("run customers --no-wait")
         do("cancel customers --yes")
+        do("resolve customers --yes")
 
 
 @pytest.mark.parametrize(

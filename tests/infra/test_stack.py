@@ -135,7 +135,7 @@ def test_tags_reach_every_resource_that_takes_them(large):
         if resource["Properties"].get("Tags") != [{"Key": "team", "Value": "finance"}]
     }
     policies = {"BucketPolicy", "QueuePolicy", "TopicPolicy", "Policy"}
-    assert untagged == {*policies, "Schedule", "Subscription", "EventInvokeConfig"}
+    assert untagged == {*policies, "ManagedPolicy", "Schedule", "Subscription", "EventInvokeConfig"}
 
 
 def test_a_sync_has_one_schedule_and_its_tables_have_only_their_verify_schedules(large):

@@ -116,6 +116,9 @@ class MotoStack:
 
     def _work_for(self, seconds):
         self.advance(timedelta(seconds=seconds))
+        # A handler sleeps too, to keep to a rate.
+        if self.is_at_work:
+            return
         # The handlers' metrics go to their own log, not to the command's output.
         with redirect_stdout(None), patch.object(self, "is_at_work", True):
             self.sweep()
