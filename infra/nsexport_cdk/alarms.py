@@ -2,6 +2,7 @@ from aws_cdk import Duration, Stack
 from aws_cdk import aws_cloudwatch as cloudwatch
 from aws_cdk import aws_cloudwatch_actions as actions
 from aws_cdk import aws_iam as iam
+from aws_cdk import aws_lambda as lambda_
 from aws_cdk import aws_sns as sns
 from aws_cdk import aws_sns_subscriptions as subscriptions
 from aws_cdk.aws_cloudwatch import TreatMissingData
@@ -9,6 +10,10 @@ from constructs import Construct
 
 from nsexport.config import Config
 from nsexport_cdk.metrics import ListenerMetrics, Metrics, VerifyMetrics
+from nsexport_cdk.policies import allow
+
+# The sweep's alerts tell of these, with names and causes. The alarms remain for the dashboard and for a team's own use.
+_TOLD_BY_THE_SWEEP = ("failed-run", "refused-login", "overdue", "silent-listener", "failed-verification")
 
 
 class Alarms(Construct):
@@ -44,6 +49,15 @@ class Alarms(Construct):
                 breaches=2,
                 periods=2,
             ),
+            self._alarm(
+                "sweep-stopped",
+                "The sweep reports nothing, so no alert is sent. Check its schedule and the sweep function's log.",
+                metrics.overdue_exports.with_(statistic="SampleCount"),
+                comparison=cloudwatch.ComparisonOperator.LESS_THAN_THRESHOLD,
+                missing=TreatMissingData.BREACHING,
+                breaches=2,
+                periods=2,
+            ),
             self._errors_alarm("schedule", metrics.schedule_errors),
             self._errors_alarm("sweep", metrics.sweep_errors),
         ]
@@ -59,6 +73,10 @@ class Alarms(Construct):
         if metrics.stale_tables:
             cause = "A Glue table is out of step with its files. The sweep function's log gives the cause."
             self.all.append(self._alarm("stale-glue-table", cause, metrics.stale_tables))
+
+    def grant_publish(self, function: lambda_.Function) -> None:
+        allow(function, ["sns:Publish"], [self.topic.topic_arn])
+        function.add_environment("NSEXPORT_ALERT_TOPIC", self.topic.topic_arn)
 
     def _verify_alarms(self, metrics: VerifyMetrics) -> list[cloudwatch.Alarm]:
         return [
@@ -125,7 +143,7 @@ class Alarms(Construct):
         )
 
     def _topic(self, emails: tuple[str, ...]) -> sns.Topic:
-        # The topic is not encrypted: CloudWatch cannot publish under SNS's own key, and an alarm holds no record data.
+        # The topic is not encrypted: CloudWatch cannot publish under SNS's own key, and no message holds record data.
         topic = sns.Topic(self, "Topic", enforce_ssl=True)
         # The policy that enforces TLS replaces the default one, which is what lets alarms publish.
         topic.add_to_resource_policy(
@@ -146,8 +164,9 @@ class Alarms(Construct):
         description: str,
         metric: cloudwatch.IMetric,
         *,
-        # Without data an alarm keeps its state. The overdue alarm tells of a sweep that does not run.
+        # Without data an alarm keeps its state. The sweep-stopped alarm tells of a sweep that does not run.
         missing: TreatMissingData = TreatMissingData.IGNORE,
+        comparison: cloudwatch.ComparisonOperator = cloudwatch.ComparisonOperator.GREATER_THAN_OR_EQUAL_TO_THRESHOLD,
         breaches: int = 1,
         periods: int = 1,
     ) -> cloudwatch.Alarm:
@@ -158,11 +177,12 @@ class Alarms(Construct):
             alarm_description=description,
             metric=metric,
             threshold=1,
-            comparison_operator=cloudwatch.ComparisonOperator.GREATER_THAN_OR_EQUAL_TO_THRESHOLD,
+            comparison_operator=comparison,
             datapoints_to_alarm=breaches,
             evaluation_periods=periods,
             treat_missing_data=missing,
         )
-        alarm.add_alarm_action(actions.SnsAction(self.topic))
-        alarm.add_ok_action(actions.SnsAction(self.topic))
+        if name not in _TOLD_BY_THE_SWEEP:
+            alarm.add_alarm_action(actions.SnsAction(self.topic))
+            alarm.add_ok_action(actions.SnsAction(self.topic))
         return alarm

@@ -135,6 +135,7 @@ class NsExport(Construct):
         Schedules(self, "Schedules", config=config, functions=functions, verify=verify)
         metrics = Metrics(config, functions, work, listening, verify, merging)
         alarms = Alarms(self, "Alarms", config=config, metrics=metrics)
+        alarms.grant_publish(functions.sweep)
         Dashboard(self, "Dashboard", stack_name=config.stack_name, metrics=metrics, alarms=alarms.all)
 
         access = Access(
@@ -156,6 +157,7 @@ class NsExport(Construct):
         self.alert_topic = alarms.topic
         self._output(
             **resources,
+            AlertTopic=alarms.topic.topic_arn,
             Settings=all_settings_of(config),
             DeadLetterQueueUrl=work.dead_letters.queue_url,
         )

@@ -23,7 +23,7 @@ FIND = "glue:GetDatabase glue:GetTable"
 ACTIONS = {
     "schedule": f"{STATE} {SECRET}",
     "load": f"{WORK} {QUEUE} {SECRET} {FIND}",
-    "sweep": f"{WORK} {FIND}",
+    "sweep": f"{WORK} {FIND} sns:Publish",
     "deliver": f"{WORK} {QUEUE} {FIND}",
     "merge": (
         f"{STATE} {QUEUE} {FIND} glue:CreateTable glue:UpdateTable s3:GetObject s3:PutObject s3:ListBucket "
@@ -65,6 +65,7 @@ def test_a_role_has_no_other_action(handler):
         (("send", "NsexportMergeQueueUrl"), {"load", "deliver"}),
         (("use_table", "DeleteItem", "exports"), {"sweep"}),
         (("send", "NsexportQueueUrl"), {"schedule", "load", "merge", "sweep"}),
+        (("alert",), {"sweep"}),
         (("read_secret", "NsexportSecret"), {"schedule", "load", "verify"}),
         (("read_secret", "NsexportWebhookSecret"), {"webhook"}),
         (("read_loader_secret", "rates/key"), {"load"}),

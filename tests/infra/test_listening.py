@@ -71,4 +71,5 @@ def test_silence_failed_posts_and_dead_letters_raise_alarms(listening, sample):
         "nsexport.deliver-dead-letter": "ApproximateNumberOfMessagesVisible",
     }
     assert listening.outputs["NsexportDeliverDeadLetterQueueUrl"] in json.dumps(added["nsexport.deliver-dead-letter"])
+    assert "AlarmActions" not in added.pop("nsexport.silent-listener")
     assert all(alarm["AlarmActions"] == list(listening.all("SNS::Topic")) for alarm in added.values())

@@ -171,6 +171,7 @@ def test_each_alarm_watches_its_metrics_and_tells_each_address_once(large):
         "nsexport.dead-letter": "ApproximateNumberOfMessagesVisible",
         "nsexport.refused-login": "LoginsPaused",
         "nsexport.overdue": "OverdueExports",
+        "nsexport.sweep-stopped": "OverdueExports",
         "nsexport.schedule-errors": "Errors",
         "nsexport.sweep-errors": "Errors",
         "nsexport.stale-glue-table": "StaleGlueTables",
@@ -182,7 +183,11 @@ def test_each_alarm_watches_its_metrics_and_tells_each_address_once(large):
     for handler in ("schedule", "sweep"):
         [dimension] = alarms[f"nsexport.{handler}-errors"]["Dimensions"]
         assert large.properties(dimension["Value"]) == large.function(handler)
-    assert all(alarm["AlarmActions"] == [topic] for alarm in alarms.values())
+    told_by_the_sweep = {
+        f"nsexport.{name}" for name in ("failed-run", "refused-login", "overdue", "failed-verification")
+    }
+    for name, alarm in alarms.items():
+        assert alarm.get("AlarmActions") == alarm.get("OKActions") == (None if name in told_by_the_sweep else [topic])
     addresses = sorted(subscription["Endpoint"].lower() for subscription in large.all("SNS::Subscription").values())
     assert addresses == ["finance@example.com", "ops@example.com"]
     statements = large.one("SNS::TopicPolicy")["PolicyDocument"]["Statement"]

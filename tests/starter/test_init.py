@@ -130,9 +130,22 @@ def test_oauth_makes_a_private_key_and_a_certificate_within_netsuites_limits():
     blank = read_json("credentials.json")
     completed = parse_credentials(json.dumps(blank | {"client_id": "a", "certificate_id": "b"}), "The file")
     assert completed.private_key.public_key() == certificate.public_key()
+    assert completed.certificate_expires == end.date()
     assert blank["private_key"] == Path("private-key.pem").read_text()
     assert blank["private_key"].splitlines()[1] not in printed
     assert {stat.S_IMODE(Path(name).stat().st_mode) for name in ("credentials.json", "private-key.pem")} == {0o600}
+
+
+def test_alert_addresses_are_checked_and_a_terminal_is_asked_for_one(monkeypatch):
+    assert "not an email address" in init("--alert-email", 'ops"', status=2).output
+    assert "would tell nobody" in init("silent").output
+    init("--alert-email", "ops@example.com", "--alert-email", "o'neil@example.com")
+    assert load_config(Path("nsexport.toml"), None).aws.alert_emails == ("ops@example.com", "o'neil@example.com")
+    assert "Add new@example.com to `alert_emails`" in init("--alert-email", "new@example.com", status=2).output
+
+    monkeypatch.setattr("nsexport.cli.init._is_on_a_terminal", lambda: True)
+    assert CliRunner().invoke(app, ["init", "asked"], input="ops\nops@example.com\n").exit_code == 0
+    assert load_config(Path("asked/nsexport.toml"), None).aws.alert_emails == ("ops@example.com",)
 
 
 def test_git_sees_no_credentials_keys_or_local_state(folder):

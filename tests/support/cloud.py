@@ -24,7 +24,7 @@ from nsexport.operations.accept_webhook import Receiver
 from nsexport.operations.read_rows import all_rows
 from nsexport.wiring import aws
 from nsexport.wiring.assemble import Connection, Surroundings
-from tests.support.fakes import FakeBlobs, FakeBus, FakeQueue, FakeTable, FakeTables, InlineExecutor
+from tests.support.fakes import FakeBlobs, FakeBus, FakeQueue, FakeTable, FakeTables, FakeTopic, InlineExecutor
 from tests.support.guarded_ports import guarded_backends, guarded_signing_secrets
 from tests.support.roles import Role, fail_on, name_of
 from tests.support.webhooks import SECRET, api_event, signed
@@ -94,6 +94,7 @@ class Cloud:
         self.table, self.queue, self.blobs = FakeTable(), FakeQueue(self.clock), FakeBlobs()
         self.bus, self.deliver_queue = FakeBus(), FakeQueue(self.clock)
         self.tables, self.merge_queue = FakeTables(), FakeQueue(self.clock)
+        self.topic = FakeTopic()
         self.secret = json.dumps(sim.credentials("tba"))
         self.loader_secrets = {}
         self.timeout = timedelta(minutes=15)
@@ -226,6 +227,7 @@ class Cloud:
 
     def _backends(self, wrap):
         ports = {name: wrap(name, getattr(self, name)) for name in ("table", "queue", "deliver_queue", "blobs", "bus")}
+        ports["topic"] = wrap("topic", self.topic)
         if not self.config.listeners:
             ports["deliver_queue"] = ports["queue"]
         if self.config.has_tables:

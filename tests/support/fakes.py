@@ -3,6 +3,7 @@
 import heapq
 import io
 import itertools
+import re
 import threading
 from concurrent.futures import Executor, Future
 from datetime import timedelta
@@ -80,6 +81,16 @@ class FakeTables:
 
     def drop(self, name):
         self.entries.pop(name, None)
+
+
+class FakeTopic:
+    def __init__(self):
+        self.messages = []
+
+    def publish(self, subject, body):
+        assert re.fullmatch("[!-~][ -~]{0,98}", subject), "SNS refuses this subject."
+        assert 0 < len(body.encode()) <= 262_144, "SNS refuses this body."
+        self.messages.append((subject, body))
 
 
 class FakeBus:

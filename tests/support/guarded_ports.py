@@ -14,7 +14,7 @@ def guarded_backends(backends, role):
         role.read_loader_secret(secret_id)
         return backends.read_loader_secret(name, secret_id)
 
-    names = ("table", "queue", "deliver_queue", "blobs", "bus", "connection", "tables", "merge_queue")
+    names = ("table", "queue", "deliver_queue", "blobs", "bus", "topic", "connection", "tables", "merge_queue")
     ports = {name: _Guarded(name, getattr(backends, name), role) for name in names if getattr(backends, name)}
     if not backends.config.listeners:
         ports["deliver_queue"] = ports["queue"]
@@ -58,7 +58,9 @@ def _ask(role, port, method, args):
         case "bus", "put":
             role.use_bus("DescribeEventBus")
             role.use_bus("PutEvents")
-        case "connection", "client" | "fingerprint":
+        case "topic", "publish":
+            role.alert()
+        case "connection", "client" | "fingerprint" | "certificate_expiry":
             role.read_secret("NsexportSecret")
         case "blobs", _:
             _ask_for_files(role, method, args)

@@ -66,6 +66,9 @@ class Role:
     def use_bus(self, action):
         self.require(f"events:{action}", self._outputs["NsexportEventBus"])
 
+    def alert(self):
+        self.require("sns:Publish", self._outputs["NsexportAlertTopic"])
+
     def read_secret(self, output):
         self._read_secret(self._outputs[output])
 

@@ -14,6 +14,7 @@ from nsexport.cli.terminal import show, show_json, tell
 from nsexport.config import Config, load_config
 from nsexport.model.errors import NsexportError
 from nsexport.operations.asking import Asker
+from nsexport.operations.doctor.alerts import check_alerts
 from nsexport.operations.doctor.examine import examine
 from nsexport.operations.doctor.report import Check, Report, skipped
 from nsexport.operations.doctor.stack import check_stack, no_stack
@@ -66,6 +67,7 @@ def _stack_or_stand_in(config: Config, opened: ExitStack, note: Callable[[Check]
         introduce(stack)
         check_account(stack.runtime, stack.runtime.config)
         note(Check(check="stack", **dict(check_stack(stack.runtime, stack.check_can_run))))
+        note(Check(check="alerts", **dict(check_alerts(stack.alert_subscriptions))))
         return stack
     if not os.environ.get(CREDENTIALS_VARIABLE, "").strip():
         note(Check(check="login", **dict(skipped(f"To check NetSuite with no stack, set {CREDENTIALS_VARIABLE}."))))

@@ -1,7 +1,8 @@
+import sys
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Option, prompt
 
 from nsexport.cli.options import DEFAULT_CONFIG, ConfigFile, Environment
 from nsexport.cli.terminal import show, tell
@@ -10,7 +11,7 @@ from nsexport.model.errors import UsageError
 from nsexport.starter.files import NewFile
 from nsexport.starter.logins import oauth_files, simulator_file
 from nsexport.starter.origin import installed_from
-from nsexport.starter.project import EXAMPLE_ACCOUNT, Project
+from nsexport.starter.project import EXAMPLE_ACCOUNT, Project, check_addresses
 from nsexport.starter.steps import netsuite_steps, next_commands
 
 
@@ -25,6 +26,10 @@ def init(
     oauth: Annotated[
         bool, Option("--oauth", help="Make a key and a certificate for OAuth 2.0, and show the steps in NetSuite.")
     ] = False,
+    alert_email: Annotated[
+        list[str] | None,
+        Option("--alert-email", metavar="ADDRESS", help="Who hears of failures; repeat it for more. A terminal asks."),
+    ] = None,
     config: ConfigFile = DEFAULT_CONFIG,
     env: Environment = None,
 ) -> None:
@@ -34,7 +39,9 @@ def init(
     """
     if simulator and oauth:
         raise UsageError("--simulator brings its own credentials, and --oauth is for a real account. Choose one.")
-    project = Project(folder, config, env, account, simulator)
+    asks = not (alert_email or simulator or (folder / config).exists()) and _is_on_a_terminal()
+    addresses = _ask_for_addresses() if asks else tuple(alert_email or ())
+    project = Project(folder, config, env, account, simulator, addresses)
     origin = installed_from()
     files = project.files(origin)
     steps = ""
@@ -55,11 +62,29 @@ def init(
     if project.config_path in written and account is None and not simulator:
         places = f"`account` and `stack_name` in {project.config_path}"
         tell(f"{EXAMPLE_ACCOUNT} is an example. Put your own account id in {places}.", "yellow")
+    if project.config_path in written and not (addresses or simulator):
+        tell(f"A stack would tell nobody of a failure. Fill in `alert_emails` in {project.config_path}.", "yellow")
     if folder / "requirements.txt" in written and origin is None:
         tell("Where nsexport was installed from is not known. Name it in requirements.txt, as shown there.", "yellow")
     if steps:
         show(steps)
     show(next_commands(project, credentials))
+
+
+def _is_on_a_terminal() -> bool:
+    return sys.stdin.isatty() and sys.stderr.isatty()
+
+
+def _ask_for_addresses() -> tuple[str, ...]:
+    while True:
+        answer = prompt("Email address for alerts (Enter for none)", default="", show_default=False, err=True)
+        addresses = tuple(answer.replace(",", " ").split())
+        try:
+            check_addresses(addresses)
+        except UsageError as error:
+            tell(str(error), "red")
+        else:
+            return addresses
 
 
 def _create(file: NewFile) -> bool:

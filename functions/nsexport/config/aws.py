@@ -105,7 +105,7 @@ class Aws(Section):
     table_database: _GlueDatabase | None = None
     """Name of an existing Glue database for the Iceberg tables. By default the stack makes one."""
     alert_emails: Annotated[tuple[_Email, ...], ONE_OR_MANY] = ()
-    """Addresses that the alarms write to. Each must confirm a first mail."""
+    """Addresses that get the alerts and alarms. Each must confirm a first mail."""
     tags: Annotated[dict[str, str], AfterValidator(_tags)] = Field(default_factory=dict)
     """Tags for every resource of the stack that takes them."""
     python: Annotated[

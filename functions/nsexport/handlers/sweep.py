@@ -6,6 +6,7 @@ from nsexport.config.feeds import feeds_of
 from nsexport.destinations.files.catalog import cataloguer_of
 from nsexport.handlers.log import logger
 from nsexport.handlers.observability import counting_runs, emit
+from nsexport.operations.alerts.telling import send_alerts
 from nsexport.operations.health import health
 from nsexport.operations.sweep import sweep, tidy_destinations
 from nsexport.pipeline.runtime import Runtime
@@ -25,6 +26,7 @@ def handler(event: dict[str, Any], context: LambdaContext) -> None:
 
 
 def _report(runtime: Runtime) -> None:
+    as_of = runtime.clock.now()
     found = health(runtime)
     for message, states in (("An export has failed", found.failed), ("An export is overdue", found.overdue)):
         for state in states:
@@ -45,6 +47,13 @@ def _report(runtime: Runtime) -> None:
         ActiveRuns=found.active_runs,
         **optional,
     )
+    try:
+        send_alerts(runtime, found, as_of)
+    finally:
+        _tidy(runtime)
+
+
+def _tidy(runtime: Runtime) -> None:
     # Glue comes last, so that a Glue that hangs delays no other metric.
     if cataloguer := cataloguer_of(runtime):
         emit(runtime, StaleGlueTables=cataloguer.catch_up())

@@ -6,7 +6,7 @@ other refusal pauses the deployment.
 """
 
 import logging
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 
 from nsexport.jobs.job import Job
 from nsexport.jobs.runner import Runner
@@ -18,6 +18,7 @@ from nsexport.model.stored import Part, Stored
 
 logger = logging.getLogger(__name__)
 
+PAUSED = "Logins are paused"
 _PAUSE = timedelta(minutes=30)
 # With the first refusal, these make four at most. Two may be stuck, as a dead worker's is, without delaying the try.
 _SLOTS_AT_SECOND_TRY = 3
@@ -47,6 +48,8 @@ class Login(Stored):
     refusal: str | None = None
     # Only the latest are kept, oldest first.
     refusals: list[_Refusal] = []
+    # The sweep warns of this day, and may not read the secret.
+    certificate_expires: date | None = None
 
     @property
     def doubt(self) -> _Refusal | None:
@@ -67,7 +70,7 @@ def check_login(runtime: Runner) -> Login:
     fingerprint = runtime.credentials_fingerprint()
     login = last_login(runtime)
     if login.fingerprint != fingerprint:
-        return Login(fingerprint=fingerprint)
+        return Login(fingerprint=fingerprint, certificate_expires=runtime.certificate_expiry())
     if pause := _describe_pause(login, runtime.clock.now()):
         raise LoginsPausedError(pause)
     return login
@@ -114,7 +117,7 @@ def _describe_pause(login: Login, now: datetime) -> str | None:
     if login.paused_until is None or now >= login.paused_until:
         return None
     return (
-        f"Logins are paused until {timestamp_text(login.paused_until)}, or until the credentials change, "
+        f"{PAUSED} until {timestamp_text(login.paused_until)}, or until the credentials change, "
         f"so that NetSuite does not lock the user. {login.refusal}"
     )
 
@@ -126,6 +129,7 @@ def note_accepted(runtime: Runner, tried: Login) -> None:
             if login.fingerprint != tried.fingerprint:
                 login.refusals = []
             login.fingerprint, login.accepted, login.paused_until, login.refusal = tried.fingerprint, True, None, None
+            login.certificate_expires = tried.certificate_expires
 
     runtime.items("deployment", Login).update("login", Login(), change)
 
@@ -147,6 +151,7 @@ def note_refused(runtime: Runner, tried: Login, work: str, error: LoginRefusedEr
     def change(login: Login) -> bool:
         if login.fingerprint != tried.fingerprint:
             login.fingerprint, login.accepted, login.refusals = tried.fingerprint, error.follows_acceptance, []
+            login.certificate_expires = tried.certificate_expires
         if all(refusal.id != error.refusal_id for refusal in login.refusals):
             login.refusals = [*login.refusals, _Refusal(id=error.refusal_id, work=work, at=now)][-_REFUSALS_KEPT:]
             times = sum(refusal.work == work for refusal in login.refusals)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, field
-from datetime import timedelta
+from datetime import date, timedelta
 from typing import Any, Literal, Protocol, TypeVar
 
 from nsexport.jobs.job import Job, plan_job
@@ -50,6 +50,8 @@ class Runner:
     announce: Callable[[Any, ExportState], None]
     # It changes when the secret does, and raises UsageError while there is no usable secret.
     credentials_fingerprint: Callable[[], str]
+    # It gives the last day of their certificate, if they name one, and raises likewise.
+    certificate_expiry: Callable[[], date | None] = lambda: None
     # This serves metrics only: a process that dies just as it ends a run never calls it.
     on_run_ended: Callable[[Run], None] = lambda run: None
     # A worker goes on only with this much time left: by default enough for a request that times out, and a checkpoint.

@@ -86,6 +86,11 @@ class Bus(Protocol):
         """Returns for each event, None if the bus took it. After an exception it may have taken any of them."""
 
 
+class Topic(Protocol):
+    def publish(self, subject: str, body: str) -> None:
+        """Tells the people who run the stack. After an exception it may have told them."""
+
+
 class Process(Protocol):
     @property
     def id(self) -> str: ...

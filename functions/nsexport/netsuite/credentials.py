@@ -6,6 +6,7 @@ import hashlib
 import json
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from datetime import date
 from typing import TYPE_CHECKING
 
 from nsexport.config.spelling import nearest
@@ -17,6 +18,9 @@ if TYPE_CHECKING:
 
 OAUTH2_KEYS = ("client_id", "certificate_id", "private_key")
 TBA_KEYS = ("consumer_key", "consumer_secret", "token_id", "token_secret")
+# NetSuite has the certificate, and tells nobody when it ends.
+EXPIRY_KEY = "certificate_expires"
+_KEYS = (*OAUTH2_KEYS, EXPIRY_KEY, *TBA_KEYS)
 SHORTEST_RSA_BITS = 2048
 
 _CURVE_ALGORITHMS = {"secp256r1": "ES256", "secp384r1": "ES384", "secp521r1": "ES512"}
@@ -35,6 +39,7 @@ class OAuth2Credentials:
     fingerprint: str
     # SOAP takes no other login.
     tba: TbaCredentials | None = None
+    certificate_expires: date | None = None
 
 
 @dataclass(frozen=True)
@@ -55,7 +60,7 @@ def parse_credentials(text: str, origin: str) -> Credentials:
         missing = [key for key in keys if key not in values]
         if 0 < len(missing) < len(keys):
             raise UsageError(f"{origin} has no value for {', '.join(missing)}. {_SHAPE}")
-    if not values:
+    if not values.keys() - {EXPIRY_KEY}:
         raise UsageError(f"{origin} holds no credentials. {_SHAPE}")
     fingerprint = hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()
     tba = None
@@ -64,7 +69,8 @@ def parse_credentials(text: str, origin: str) -> Credentials:
         if "private_key" not in values:
             return tba
     private_key, algorithm = _signing_key(values["private_key"], origin)
-    return OAuth2Credentials(values["client_id"], values["certificate_id"], private_key, algorithm, fingerprint, tba)
+    ids = values["client_id"], values["certificate_id"]
+    return OAuth2Credentials(*ids, private_key, algorithm, fingerprint, tba, _expiry(values, origin))
 
 
 def tidy_credentials(text: str, origin: str) -> str:
@@ -105,12 +111,19 @@ def _values(text: str, origin: str) -> dict[str, str]:
     if not isinstance(document, dict):
         raise UsageError(f"{origin} is not a JSON object. {_SHAPE}")
     for key, value in document.items():
-        if key not in OAUTH2_KEYS + TBA_KEYS:
-            hint = f" Did you mean {match}?" if (match := nearest(key, OAUTH2_KEYS + TBA_KEYS)) else ""
+        if key not in _KEYS:
+            hint = f" Did you mean {match}?" if (match := nearest(key, _KEYS)) else ""
             raise UsageError(f"{origin} has the unknown key {key[:24]!r}.{hint} {_SHAPE}")
         if not isinstance(value, str):
             raise UsageError(f"{origin}: {key} is not text. Put its value in double quotes.")
     return {key: value.strip() for key, value in document.items() if value.strip()}
+
+
+def _expiry(values: dict[str, str], origin: str) -> date | None:
+    try:
+        return date.fromisoformat(values[EXPIRY_KEY]) if EXPIRY_KEY in values else None
+    except ValueError:
+        raise UsageError(f'{origin}: {EXPIRY_KEY} is not a day. Write it like "2028-03-01", or leave it out.') from None
 
 
 def _signing_key(pem: str, origin: str) -> tuple[RSAPrivateKey | EllipticCurvePrivateKey, str]:

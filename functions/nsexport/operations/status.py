@@ -10,6 +10,7 @@ from nsexport.jobs.logins import LoginsPausedError, check_login, last_login, pau
 from nsexport.jobs.state import ExportState, Run
 from nsexport.model.errors import NoCredentialsError, NsexportError, SecretDeniedError, UsageError
 from nsexport.model.rows import timestamp_text
+from nsexport.operations.certificate import certificate_warnings
 from nsexport.operations.compare_deployed import any_difference
 from nsexport.operations.deployed import Deployed, credentials_missing_at, last_deployed
 from nsexport.operations.hearing import hearing, stranded_inboxes
@@ -56,7 +57,9 @@ def overall_status(runtime: Runtime, *, unattended: bool = False) -> StatusRepor
         ],
         exports=exports,
         listeners=[_report_listener(runtime, deployed, listener) for listener in runtime.config.listeners.values()],
-        warnings=(_warnings(runtime, deployed) if unattended else []) + stranded_inboxes(runtime),
+        warnings=(_warnings(runtime, deployed) if unattended else [])
+        + stranded_inboxes(runtime)
+        + certificate_warnings(runtime),
     )
 
 

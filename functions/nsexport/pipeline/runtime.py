@@ -9,7 +9,7 @@ from nsexport.jobs.attempt import Attempt
 from nsexport.jobs.runner import Runner
 from nsexport.model.catalog import Catalog, TableCatalog
 from nsexport.model.errors import NsexportError
-from nsexport.model.ports import Bus
+from nsexport.model.ports import Bus, Topic
 from nsexport.pipeline.account import check_account
 
 if TYPE_CHECKING:
@@ -23,6 +23,8 @@ class Runtime(Runner):
     # It takes the name of the variable that stands in for the secret on a laptop, and the secret's id.
     read_secret: Callable[[str, str], str]
     bus: Bus
+    # Only the sweep function has one.
+    topic: Topic | None = None
     catalog: Catalog | None = None
     tables: TableCatalog | None = None
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from nsexport.model.errors import UsageError
+from nsexport.netsuite.credentials import EXPIRY_KEY
 from nsexport.starter.files import NewFile
 
 
@@ -28,7 +29,12 @@ def oauth_files(folder: Path, environment: str | None, now: datetime) -> tuple[O
 
     infix = f".{environment}" if environment else ""
     pair = make_key_pair(now)
-    credentials = {"client_id": "", "certificate_id": "", "private_key": pair.private_key}
+    credentials = {
+        "client_id": "",
+        "certificate_id": "",
+        EXPIRY_KEY: f"{pair.expires:%Y-%m-%d}",
+        "private_key": pair.private_key,
+    }
     files = OAuthFiles(
         NewFile(folder / f"private-key{infix}.pem", pair.private_key, secret=True),
         NewFile(folder / f"certificate{infix}.pem", pair.certificate),

@@ -27,6 +27,7 @@ class Project:
     environment: str | None
     account: str | None
     simulated: bool
+    alert_emails: tuple[str, ...] = ()
 
     @property
     def config_path(self) -> Path:
@@ -35,6 +36,7 @@ class Project:
     def files(self, origin: str | None) -> list[NewFile]:
         """Raises for an option that is wrong, or that an existing configuration contradicts."""
         account = self._checked_account()
+        check_addresses(self.alert_emails)
         cdk: dict[str, object] = {"app": "python -m nsexport_cdk"}
         if self.config != Path("nsexport.toml"):
             cdk["context"] = {"config": self.config.as_posix()}
@@ -79,10 +81,13 @@ class Project:
         return parse_config({"netsuite": {"account": account}, "environments": environments}).netsuite.account
 
     def _check_agrees(self, account: str) -> None:
-        netsuite = load_config(self.config_path, self.environment).netsuite
+        config = load_config(self.config_path, self.environment)
+        netsuite = config.netsuite
         kept = f"{self.config_path} exists, and init does not change it."
         if self.account is not None and netsuite.account != account:
             raise UsageError(f"{kept} It names the account {netsuite.account}. Edit it, or name another folder.")
+        if missing := [address for address in self.alert_emails if address not in config.aws.alert_emails]:
+            raise UsageError(f"{kept} Add {', '.join(missing)} to `alert_emails` under [aws] there.")
         if self.simulated and not netsuite.is_simulated:
             raise UsageError(f"{kept} It does not point at the simulator. Name another folder.")
 
@@ -102,8 +107,17 @@ class Project:
             account=account,
             base_url=base_url,
             stack_name=_stack_name(account),
+            alert_emails=json.dumps(self.alert_emails, ensure_ascii=False),
             environment=environment,
         )
+
+
+def check_addresses(addresses: tuple[str, ...]) -> None:
+    for address in addresses:
+        try:
+            parse_config({"netsuite": {"account": EXAMPLE_ACCOUNT}, "aws": {"alert_emails": [address]}})
+        except UsageError:
+            raise UsageError(f"{address!r} is not an email address. Write one like ops@example.com.") from None
 
 
 def trial_balance_query() -> str:

@@ -24,7 +24,7 @@ In NetSuite, as an administrator:
   4. Setup > Integration > OAuth 2.0 Client Credentials (M2M) Setup > Create New: choose that user, role and
      integration, and upload {certificate}. Copy the Certificate ID to certificate_id in {credentials}.
 
-The certificate expires on {expires:%Y-%m-%d}. Logins fail from then on, so put its renewal in a calendar."""
+The certificate expires on {expires:%Y-%m-%d}. Logins fail from then on, and nsexport warns 30 days before."""
 
 
 def next_commands(project: Project, credentials: str) -> str:

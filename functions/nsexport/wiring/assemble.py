@@ -5,15 +5,16 @@ import uuid
 from collections.abc import Callable, Mapping
 from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass, field
+from datetime import date
 
 from nsexport.config import Config
 from nsexport.destinations.events.run_events import announce
 from nsexport.migrations.table import UpgradingTable
 from nsexport.model.catalog import Catalog, TableCatalog
 from nsexport.model.clock import Clock, SystemClock
-from nsexport.model.ports import Blobs, Bus, Process, Queue, Table
+from nsexport.model.ports import Blobs, Bus, Process, Queue, Table, Topic
 from nsexport.netsuite.client import NetSuite
-from nsexport.netsuite.credentials import Credentials, parse_credentials
+from nsexport.netsuite.credentials import Credentials, OAuth2Credentials, parse_credentials
 from nsexport.pipeline.runtime import Runtime
 from nsexport.pipeline.work import Pipeline
 
@@ -38,6 +39,10 @@ class Connection:
 
     def fingerprint(self) -> str:
         return self._refresh()[1].fingerprint
+
+    def certificate_expiry(self) -> date | None:
+        credentials = self._refresh()[1]
+        return credentials.certificate_expires if isinstance(credentials, OAuth2Credentials) else None
 
     def _refresh(self) -> tuple[str, Credentials, NetSuite]:
         secret = self._read_secret()
@@ -67,6 +72,7 @@ def assemble(
     connection: Connection,
     read_loader_secret: Callable[[str, str], str],
     surroundings: Surroundings,
+    topic: Topic | None = None,
     catalog: Catalog | None = None,
     tables: TableCatalog | None = None,
     worker_queues: Mapping[str, Queue] | None = None,
@@ -78,6 +84,7 @@ def assemble(
         urgent_queue=deliver_queue,
         blobs=blobs,
         bus=bus,
+        topic=topic,
         catalog=catalog,
         tables=tables,
         worker_queues=worker_queues or {},
@@ -91,4 +98,5 @@ def assemble(
         netsuite=connection.client,
         read_secret=read_loader_secret,
         credentials_fingerprint=connection.fingerprint,
+        certificate_expiry=connection.certificate_expiry,
     )

@@ -18,10 +18,11 @@ from nsexport.backends.aws.process import LambdaProcess
 from nsexport.backends.aws.queue import SqsQueue
 from nsexport.backends.aws.secret import StoredSecret
 from nsexport.backends.aws.table import DynamoTable
+from nsexport.backends.aws.topic import SnsTopic
 from nsexport.config import Config, load_config
 from nsexport.destinations.table.jobs import WORKER
 from nsexport.model.catalog import Catalog, TableCatalog
-from nsexport.model.ports import Blobs, Bus, Process, Queue, Table
+from nsexport.model.ports import Blobs, Bus, Process, Queue, Table, Topic
 from nsexport.pipeline.runtime import Runtime
 from nsexport.wiring.assemble import Connection, Surroundings, assemble
 
@@ -34,6 +35,8 @@ class Resources:
     prefix: str
     secret: str
     event_bus: str
+    # Only the sweep function is told of this.
+    alert_topic: str | None = None
     # Only a stack with a listener has this queue.
     deliver_queue_url: str | None = None
     # Only a stack with an Iceberg table has these two.
@@ -53,6 +56,7 @@ class AwsBackends:
     surroundings: Surroundings
     read_loader_secret: Callable[[str, str], str]
     forget_secret: Callable[[], None] = lambda: None
+    topic: Topic | None = None
     catalog: Catalog | None = None
     tables: TableCatalog | None = None
     merge_queue: Queue | None = None
@@ -69,6 +73,7 @@ class AwsBackends:
             connection=self.connection,
             read_loader_secret=self.read_loader_secret,
             surroundings=self.surroundings,
+            topic=self.topic,
             catalog=self.catalog,
             tables=self.tables,
             worker_queues={WORKER: self.merge_queue} if self.merge_queue else {},
@@ -94,6 +99,7 @@ def connect(config: Config, resources: Resources) -> AwsBackends:
         surroundings=surroundings,
         read_loader_secret=lambda _, secret_id: secret.read_other(secret_id),
         forget_secret=secret.forget,
+        topic=SnsTopic(client("sns"), resources.alert_topic) if resources.alert_topic else None,
         catalog=GlueCatalog(client("glue"), database, config.stack_name, blobs.url) if database else None,
         tables=GlueTables(client("glue"), resources.table_database) if resources.table_database else None,
         merge_queue=SqsQueue(sqs, resources.merge_queue_url) if resources.merge_queue_url else None,
@@ -111,6 +117,7 @@ class _LambdaSettings(BaseSettings):
     prefix: str = ""
     secret: str
     event_bus: str
+    alert_topic: str | None = None
     deliver_queue_url: str | None = None
     table_database: str | None = None
     merge_queue_url: str | None = None

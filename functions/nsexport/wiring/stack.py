@@ -10,6 +10,7 @@ from nsexport.backends.aws.failures import explained, unless_denied
 from nsexport.backends.aws.process import Onlooker
 from nsexport.backends.aws.secret import StoredSecret
 from nsexport.backends.aws.stack import Stack
+from nsexport.backends.aws.topic import SnsTopic
 from nsexport.backends.aws.webhook_secret import read_signing_keys
 from nsexport.config import Config
 from nsexport.config.feeds import feed_named
@@ -88,6 +89,12 @@ class StackDeployment:
 
     def store_credentials(self, text: str) -> None:
         StoredSecret(client("secretsmanager"), self._resources.secret).write(text)
+
+    def alert_subscriptions(self) -> list[bool] | None:
+        if (arn := self._stack.outputs.get("NsexportAlertTopic")) is None:
+            return None
+        with explained():
+            return SnsTopic(client("sns"), arn).subscriptions()
 
     def webhook_url(self) -> str:
         return self._stack.output("NsexportWebhookUrl", _NO_LISTENER)

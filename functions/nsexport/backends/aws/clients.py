@@ -46,8 +46,12 @@ def client(service: Literal["s3"]) -> S3Client: ...
 @overload
 def client(service: Literal["secretsmanager"]) -> SecretsManagerClient: ...
 @overload
+def client(service: Literal["sns"]) -> Any: ...
+@overload
 def client(service: Literal["sqs"]) -> SQSClient: ...
-def client(service: Literal["cloudformation", "dynamodb", "events", "glue", "s3", "secretsmanager", "sqs"]) -> Any:
+def client(
+    service: Literal["cloudformation", "dynamodb", "events", "glue", "s3", "secretsmanager", "sns", "sqs"],
+) -> Any:
     """Threads may share a client, but not create clients at the same time."""
     # The CDK and the AWS CLI put AWS_REGION first, and botocore does not read it.
     region = os.environ.get("AWS_REGION") or Session().get_config_variable("region")

@@ -8,7 +8,7 @@ from botocore.parsers import ResponseParserError
 
 from nsexport.model.errors import NsexportError, UsageError
 
-DENIED = ("AccessDenied", "AccessDeniedException", "KMS.AccessDeniedException", "KmsAccessDenied")
+DENIED = ("AccessDenied", "AccessDeniedException", "AuthorizationError", "KMS.AccessDeniedException", "KmsAccessDenied")
 _NOT_SIGNED_IN = (
     "ExpiredToken",
     "ExpiredTokenException",

@@ -7,6 +7,7 @@ from nsexport.model.errors import NsexportError, RefusedError, UsageError
 from nsexport.netsuite.failures import Complaint
 from nsexport.netsuite.moment import read_moment
 from nsexport.operations.asking import Asker
+from nsexport.operations.certificate import RENEW, nearing_end
 from nsexport.operations.doctor.report import Finding, failed, passed, warned
 
 # NetSuite refuses a signature from further off.
@@ -28,7 +29,10 @@ def check_credentials(asker: Asker, *, are_needed: bool) -> Finding:
             return Finding(status="skipped", summary="There are none, and no export needs any.", detail=str(error))
         remedy = "Store them with `nsexport credentials`, or for --local set NSEXPORT_CREDENTIALS."
         return failed("no_credentials", "There are no usable credentials.", remedy, error)
-    return passed("They are well formed.")
+    expires = asker.runtime.certificate_expiry()
+    if end := nearing_end(expires, asker.runtime.clock.now()):
+        return warned("certificate_expiring", end, RENEW)
+    return passed(f"They are well formed{f', and the certificate lasts until {expires}' if expires else ''}.")
 
 
 def check_rest(asker: Asker) -> Finding:

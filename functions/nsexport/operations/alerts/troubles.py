@@ -1,0 +1,175 @@
+"""What is wrong at this moment. An export that is well costs no request beyond those of `health`."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain, islice
+
+from nsexport.config import Export, Feed
+from nsexport.config.feeds import feeds_of
+from nsexport.jobs.logins import PAUSED, Login, last_login
+from nsexport.jobs.state import ExportState
+from nsexport.model.errors import NoCredentialsError
+from nsexport.model.problems import Problem
+from nsexport.model.rows import timestamp_text
+from nsexport.operations.alerts.discretion import discreet_link
+from nsexport.operations.certificate import nearing_end
+from nsexport.operations.deployed import credentials_missing_at
+from nsexport.operations.errors import failed_in_a_row
+from nsexport.operations.health import Health
+from nsexport.operations.sync_events import states_of
+from nsexport.operations.sync_status import sync_error
+from nsexport.operations.verdicts import verdict_on
+from nsexport.pipeline.problems import newest_problems
+from nsexport.pipeline.protocols import kind_of
+from nsexport.pipeline.runtime import Runtime
+
+# This stands where an export's name would, and no export can have it.
+ACCOUNT = "the NetSuite login"
+PROBLEMS_READ = 100
+PROBLEM_KINDS = ("row", "event", "tick")
+
+
+@dataclass(frozen=True)
+class Trouble:
+    name: str
+    # `message.KINDS` lists these.
+    kind: str
+    # It is asked only for a message, since it may read the table. Its text may quote a record.
+    causes: Callable[[], Sequence[str]]
+    links: Sequence[str] = ()
+    count: str = ""
+    # A refused or missing login explains it, and that is told in its place.
+    is_excused: bool = False
+    # The run that met it is still under way, and may meet more or take it back.
+    is_growing: bool = False
+
+
+class Troubles:
+    def __init__(self, runtime: Runtime, health: Health) -> None:
+        self._runtime, self._feeds, self._login = runtime, feeds_of(runtime.config), last_login(runtime)
+        self._states = {state.name: state for state in runtime.exports.scan()}
+        self._partly_read: set[str] = set()
+        self._lacks_credentials = _lacks_credentials(runtime, self._states)
+        failed = [state.name for state in health.failed if state.name in self._feeds]
+        found = chain(
+            self._of_account(health),
+            self._of_syncs(health),
+            *runtime.read_each(failed, lambda name: list(self._of_failed(name))),
+            self._of_others(health),
+        )
+        self.present = {(one.name, one.kind): one for one in found if not self._is_paused(one.name)}
+
+    def is_deployed(self, name: str) -> bool:
+        return name == ACCOUNT or name in self._feeds or name in self._runtime.config.syncs
+
+    def may_linger(self, name: str, kind: str) -> bool:
+        """Tells whether a trouble that does not show may yet not be over."""
+        if self._is_paused(name) or self._state(name).failing:
+            return True
+        if kind == "missing":
+            return self._lacks_credentials
+        if kind == "differs":
+            # A comparison that is under way has dated its verdict ahead.
+            return (at := verdict_on(self._runtime, name).at) is not None and at > self._runtime.clock.now()
+        return kind in PROBLEM_KINDS and name in self._partly_read
+
+    def _state(self, name: str) -> ExportState:
+        return self._states.get(name) or ExportState(name=name)
+
+    def _is_paused(self, name: str) -> bool:
+        sync = self._runtime.config.syncs.get(name)
+        return all(getattr(self._state(one), "paused_at", None) for one in (sync.exports if sync else [name]))
+
+    def _logs_in(self, name: str) -> bool:
+        return isinstance(feed := self._feeds.get(name), Export) and kind_of(feed).traits.needs_slot
+
+    def _of_account(self, health: Health) -> Iterator[Trouble]:
+        # A pause lapses so that the login is tried again, but the refusal stands until one is accepted.
+        if self._login.paused_until:
+            yield Trouble(ACCOUNT, "refused", partial(list, [self._login.refusal or ""]))
+        # A new stack has a day to get its credentials before anything is overdue.
+        if self._lacks_credentials and any(self._logs_in(state.name) for state in health.overdue):
+            yield Trouble(ACCOUNT, "missing", partial(list, [str(NoCredentialsError())]))
+        if end := nearing_end(self._login.certificate_expires, self._runtime.clock.now()):
+            yield Trouble(ACCOUNT, "expiring", partial(list, [end]))
+
+    def _of_syncs(self, health: Health) -> Iterator[Trouble]:
+        for sync in filter(None, (self._runtime.config.syncs.get(state.name) for state in health.failed)):
+            if error := sync_error(self._runtime, sync, states_of(sync, self._states)):
+                yield Trouble(sync.name, "failed", partial(list, [error]))
+
+    def _of_failed(self, name: str) -> Iterator[Trouble]:
+        state = self._state(name)
+        if state.is_failing:
+            is_excused = self._is_blocked and _failed_to_log_in(state, self._login)
+            yield Trouble(name, "failed", partial(_failure_of, self._runtime, state), is_excused=is_excused)
+        problems = list(islice(newest_problems(self._runtime, name), PROBLEMS_READ))
+        if len(problems) == PROBLEMS_READ:
+            self._partly_read.add(name)
+        for kind in PROBLEM_KINDS:
+            if of_kind := [problem for problem in problems if problem.kind == kind]:
+                yield self._of_problems(self._feeds[name], state, of_kind)
+
+    def _of_problems(self, feed: Feed, state: ExportState, problems: Sequence[Problem]) -> Trouble:
+        account = self._runtime.config.netsuite.account
+        return Trouble(
+            feed.name,
+            problems[0].kind,
+            partial(list, [problem.cause for problem in problems]),
+            links=list(filter(None, (discreet_link(account, feed, problem) for problem in problems))),
+            count=f"{len(problems)}{' or more' if feed.name in self._partly_read else ''}",
+            is_growing=state.active_run(problems[0].run) is not None,
+        )
+
+    def _of_others(self, health: Health) -> Iterator[Trouble]:
+        # An export that keeps failing becomes overdue too, which is no news.
+        for state in (state for state in health.overdue if not state.failing):
+            last = state.last_success_at
+            cause = f"No run has succeeded since {timestamp_text(last)}." if last else "No run has succeeded yet."
+            is_excused = self._is_blocked and self._logs_in(state.name)
+            yield Trouble(state.name, "overdue", partial(list, [cause]), is_excused=is_excused)
+        for name in health.silent:
+            yield Trouble(name, "silent", partial(list, ["It has heard nothing for longer than its `expect_every`."]))
+        for name in health.unverified:
+            yield Trouble(name, "differs", partial(_verdict_of, self._runtime, name))
+
+    @property
+    def _is_blocked(self) -> bool:
+        return self._login.paused_until is not None or self._lacks_credentials
+
+
+def _lacks_credentials(runtime: Runtime, states: Mapping[str, ExportState]) -> bool:
+    """No run that logs in can start without them."""
+    if (missing_at := credentials_missing_at(runtime)) is None:
+        return False
+    return not any(
+        max(run.started_at, state.last_trigger or missing_at, state.last_success_at or missing_at) > missing_at
+        for state in states.values()
+        if (run := state.run) and run.traits.needs_slot
+    )
+
+
+def _failed_to_log_in(state: ExportState, login: Login) -> bool:
+    if (run := state.run) is None:
+        return False
+    error = run.error or state.reconcile_error
+    was_refused = any(refusal.work.startswith(f"{run.export}/{run.id}/") for refusal in login.refusals)
+    return was_refused or (error.startswith((PAUSED, str(NoCredentialsError()))) if error else run.traits.needs_slot)
+
+
+def _failure_of(runtime: Runtime, state: ExportState) -> list[str]:
+    def errors() -> Iterator[str | None]:
+        if state.failing and state.run:
+            yield state.run.error
+            # A run that is carried on drops its error, while its job keeps it.
+            yield from (job.error for job in runtime.jobs(state.run).scan())
+            yield from (run.error for run in failed_in_a_row(runtime, state.name))
+        yield state.reconcile_error
+
+    return [next(filter(None, errors()), "A run failed, and is being tried again.")]
+
+
+def _verdict_of(runtime: Runtime, name: str) -> list[str]:
+    verdict = verdict_on(runtime, name)
+    return [f"{verdict.differences:,} rows differ." if verdict.differences else verdict.error or ""]

@@ -1,0 +1,173 @@
+import json
+from datetime import timedelta
+
+import pytest
+
+from nsexport.config.document import parse_config
+from nsexport.model.problems import Problem
+from nsexport.operations.alerts.discretion import discreet, discreet_link
+from nsexport.operations.alerts.message import compose
+from nsexport.operations.alerts.troubles import Trouble
+from nsexport.pipeline.problems import key_of, newest_problems, resolve_problems, store_problem
+from tests.support.cloud import Fault
+from tests.support.customers import export
+
+QUARTERLY = 'schedule = "rate(15 minutes)"'
+PAGE = "https://1234567.app.netsuite.com/app/common/entity/entity.nl?id="
+
+
+@pytest.fixture
+def told(cloud):
+    """The messages since the last look, after a sweep at each of so many minutes from the one before."""
+
+    def told(*minutes):
+        for wait in minutes:
+            cloud.clock.advance(timedelta(minutes=wait))
+            cloud.sweep()
+        messages, cloud.topic.messages = cloud.topic.messages, []
+        return messages
+
+    return told
+
+
+def subjects(messages):
+    return [subject.removesuffix(" [nsexport]") for subject, _ in messages]
+
+
+def test_each_failure_is_told_once_however_it_is_retried_and_so_is_its_end(cloud, told):
+    cloud.deploy(export(extra=QUARTERLY) + export("second"))
+    cloud.sim.faults.barred_tables = {"customer"}
+    cloud.run("customers")
+    cloud.trigger("customers", at=cloud.clock.now() + timedelta(seconds=1))
+    [(subject, body)] = told(0)
+    assert subject == "customers failed [nsexport]"
+    assert "Cause: NetSuite does not know the table 'customer'" in body
+    assert "`nsexport retry customers`" in body
+    cloud.settle()
+    assert told(10, 60, 10) == []
+
+    cloud.run("second")
+    [(subject, body)] = told(1)
+    assert (subject, body.splitlines()[-1]) == ("second failed [nsexport]", "Still unwell: customers.")
+    cloud.sim.faults.barred_tables = set()
+    cloud.run("second")
+    assert told(1, 3) == []
+    assert subjects(told(2, 10)) == ["second no longer fails"]
+    cloud.deploy(export("second"))
+    assert told(1, 10) == []
+
+
+def test_a_syncs_tables_that_fail_over_some_minutes_are_one_message(cloud, told):
+    tables = ["customer", "vendor", "employee"]
+    cloud.deploy(f'[syncs.ledger]\ntables = {json.dumps(tables)}\nto = ["files"]')
+    cloud.sim.faults.barred_tables = set(tables)
+    for table in tables:
+        cloud.run(table)
+        assert told(0, 3) == []
+    [(subject, body)] = told(2, 10)
+    assert subject == "ledger (3 tables) failed [nsexport]"
+    assert all(f"Cause ({table}): " in body for table in tables)
+
+
+def test_a_thousand_problems_are_one_message_with_ten_links_and_no_record_data(cloud, told):
+    cloud.deploy(export(extra='link = "https://crm.example.com/{{entityid}}"'))
+    run = cloud.run("customers")
+    for id in range(1000):
+        cause = f"fix.py:shape raised KeyError: 'Name-{id}' (line 3). Fix the transform. Then run `nsexport retry`."
+        about = {"record_type": "customer", "record_id": str(id), "link": f"https://crm.example.com/Name-{id}"}
+        store_problem(cloud.runtime, run, Problem(id=f"{id:04}", cause=cause, **about))
+    [(subject, body)] = told(1, 10)
+    assert subject == "customers has rejected rows [nsexport]"
+    assert (body.count(PAGE), body.count("raised KeyError (line 3)."), "Name-" in body) == (10, 1, False)
+
+    store_problem(cloud.runtime, run, Problem(id="event", kind="event", cause="The bus refused it."))
+    assert subjects(told(1, 10)) == ["customers has undelivered events"]
+    resolve_problems(cloud.runtime, "customers", map(key_of, list(newest_problems(cloud.runtime, "customers"))))
+    assert subjects(told(1, 5)) == ["customers has no rejected rows left, and 1 more"]
+
+
+@pytest.mark.parametrize("fault", list(Fault))
+@pytest.mark.parametrize("at", ["table.put", "topic.publish"])
+def test_a_failure_is_told_though_the_sweep_dies_or_sns_fails(cloud, told, at, fault):
+    cloud.sim.faults.barred_tables = {"customer"}
+    cloud.run("customers")
+    cloud.once(lambda call: call.name == at and (at != "table.put" or call.args[0].key == "alerts"), fault)
+    was_sent_unnoted = at == "topic.publish" and fault in (Fault.DIE_AFTER, Fault.LOSE_REPLY)
+    assert subjects(told(1, 1, 10)) == ["customers failed"] * (1 + was_sent_unnoted)
+
+
+def test_a_failure_that_came_and_went_while_sns_was_down_is_told_afterwards(cloud, told):
+    cloud.intercept = lambda call: Fault.FAIL if call.name == "topic.publish" else None
+    cloud.sim.faults.barred_tables = {"customer"}
+    cloud.run("customers")
+    told(1)
+    cloud.sim.faults.barred_tables = set()
+    cloud.run("customers")
+    told(1, 10)
+    cloud.intercept = lambda call: None
+    assert subjects(told(1, 1)) == ["customers failed", "customers no longer fails"]
+
+
+@pytest.mark.parametrize(
+    ("began", "ended"), [("is refused", "is accepted again"), ("has no credentials", "has credentials")]
+)
+def test_a_login_that_stops_every_export_is_told_once(cloud, told, began, ended):
+    cloud.deploy(export(extra=QUARTERLY) + export("second", extra=QUARTERLY))
+    secret, cloud.sim.faults.refuse_logins = cloud.secret, began == "is refused"
+    cloud.secret = secret if began == "is refused" else None
+    messages = told(0)
+    for _ in range(3):
+        cloud.trigger("customers")
+        cloud.trigger("second")
+        cloud.settle()
+        messages += told(1, 40, 14 * 60)
+    assert subjects(messages) == [f"the NetSuite login {began}"]
+
+    cloud.secret, cloud.sim.faults.refuse_logins = secret, False
+    cloud.run("customers")
+    assert subjects(told(1, 5)) == [f"the NetSuite login {ended}"]
+    cloud.run("second")
+    assert told(1, 10) == []
+
+
+def test_the_certificates_end_is_told_thirty_days_ahead(cloud, told):
+    def store(days):
+        expires = (cloud.clock.now() + timedelta(days=days)).date().isoformat()
+        cloud.secret = json.dumps(cloud.sim.credentials("oauth2") | {"certificate_expires": expires})
+        cloud.run("customers")
+        return expires
+
+    expires = store(31)
+    assert told(1) == []
+    [(_, body)] = told(24 * 60, 24 * 60)
+    assert f"The OAuth 2.0 certificate expires on {expires}." in body
+    store(700)
+    assert subjects(told(1, 5)) == ["the NetSuite login no longer needs a new certificate"]
+
+
+@pytest.mark.parametrize(
+    ("cause", "kept"),
+    [
+        ("a/b.py:load raised Oops: Ann\n(line 9) raised Ann (line 4)", "a/b.py:load raised Oops (line 4)."),
+        ("b.py:shape returned a row whose column 'Ann' is odd.", "b.py:shape returned what cannot be published."),
+        ("InvalidOperation: Ann", "An unexpected InvalidOperation was raised."),
+        ("Fix it. NetSuite answered 400 USER_ERROR (operation 1): Ann", "Fix it. NetSuite answered 400 USER_ERROR."),
+        ("exports.orders: raise `max_rejected`.", "exports.orders: raise `max_rejected`."),
+    ],
+)
+def test_a_cause_keeps_only_nsexports_own_words(cause, kept):
+    assert discreet(cause) == kept
+
+
+def test_a_key_of_the_users_is_in_no_link():
+    keyed = {"record": "customer", "columns": ["phone"], "key": "phone"}
+    config = parse_config({"netsuite": {"account": "1234567"}, "exports": {"keyed": keyed}})
+    problem = Problem(cause="", record_type="customer", record_id="5550100", link=f"{PAGE}5550100")
+    assert discreet_link("1234567", config.exports["keyed"], problem) is None
+
+
+def test_hundreds_of_long_causes_fit_in_a_message(cloud):
+    troubles = [Trouble(f"e{n:03}" + "x" * 60, "failed", lambda: ["東" * 4000]) for n in range(500)]
+    message = compose(cloud.config, "now", troubles, [(one.name, "row") for one in troubles], ["other"])
+    cloud.topic.publish(message.subject, message.body)
+    assert len(message.body.encode()) < 40_000
