@@ -16,6 +16,8 @@ from nsexport.simulator import Simulator
 from tests.deploy.commands import CHECKOUT, QUIET_CDK, THIS_PYTHON, output_of
 from tests.deploy.emulator import ACCOUNT, REGION, Emulator
 from tests.deploy.rule_target import RuleTarget
+from tests.deploy.subscriber import Subscriber
+from tests.support.target import Target
 
 # ministack runs handlers on its own interpreter and processor.
 ARCHITECTURE = "x86_64" if platform.machine() == "x86_64" else "arm64"
@@ -35,6 +37,8 @@ class Deployment:
     listeners: dict[str, str] = field(default_factory=dict)
     syncs: dict[str, str] = field(default_factory=dict)
     sync_events: RuleTarget | None = None
+    alerts: Subscriber | None = None
+    target: Target | None = None
 
     def bootstrap(self):
         self._cdk("bootstrap", f"aws://{ACCOUNT}/{REGION}")

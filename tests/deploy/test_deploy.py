@@ -11,6 +11,7 @@ from pyiceberg.catalog.glue import GlueCatalog
 from tests.deploy.commands import CHECKOUT, output_of
 from tests.deploy.loader_project import SECRET, SECRET_ID
 from tests.deploy.rule_target import RuleTarget
+from tests.support import target
 from tests.support.remote_tables import copying_io
 from tests.support.webhooks import save, signed
 
@@ -76,6 +77,18 @@ def test_an_edit_and_a_deletion_arrive_at_a_rules_target(deployment):
     assert [row["tranid"] for row in deployment.cat("orders", "--current")] == ["Renamed"]
 
 
+def test_a_new_record_arrives_at_a_url_in_a_signed_post(deployment):
+    deployment.aws.client("secretsmanager").create_secret(Name="shipping/hook", SecretString=target.SECRET)
+    deployment.sim.data.insert("transaction", id=70, recordtype="itemfulfillment", tranid="IF70")
+    deployment.sim.clock.advance(timedelta(minutes=1))
+
+    deployment.report("run", "shipments")
+
+    # The target takes only a post whose signature the reference library has verified.
+    event = deployment.wait_for(lambda: deployment.target.taken)[0]
+    assert (event["name"], event["record_id"], event["data"]["tranid"]) == ("shipments", "70", "IF70")
+
+
 def test_a_save_posted_through_api_gateway_arrives_at_a_rules_target(deployment):
     target = RuleTarget(deployment, "approvals", {"source": ["nsexport"], "detail": {"name": ["approvals"]}})
     secret = deployment.cli("credentials", "--webhook").strip()
@@ -138,6 +151,12 @@ def test_only_merge_has_duckdb_and_it_has_nothing_of_the_users_but_the_configura
         }
         is_merge = function["Handler"] == "nsexport.handlers.merge.handler"
         assert found == ({"duckdb", "pyiceberg"} if is_merge else {"roman", "user-files/loaders"})
+
+
+def test_an_alert_names_the_export_that_failed(deployment):
+    alert = deployment.wait_for(deployment.alerts.next_alert)
+    assert alert["Subject"] == "vendors failed [nsexport]"
+    assert "NetSuite does not know the table 'vendor'" in alert["Message"]
 
 
 def test_the_sweep_runs_on_its_schedule_and_no_handler_is_denied_a_call(deployment):

@@ -57,6 +57,18 @@ def test_each_failure_is_told_once_however_it_is_retried_and_so_is_its_end(cloud
     assert told(1, 10) == []
 
 
+def test_a_pause_is_neither_a_trouble_nor_the_end_of_one(cloud, told):
+    cloud.deploy(export() + export("second", extra=QUARTERLY))
+    cloud.sim.faults.barred_tables = {"customer"}
+    cloud.run("customers")
+    assert subjects(told(0)) == ["customers failed"]
+    for name in ("customers", "second"):
+        cloud.runtime.update_state(name, lambda state: setattr(state, "paused_at", cloud.clock.now()))
+    assert told(1, 120, 10) == []
+    cloud.runtime.update_state("customers", lambda state: setattr(state, "paused_at", None))
+    assert told(1, 10) == []
+
+
 def test_a_syncs_tables_that_fail_over_some_minutes_are_one_message(cloud, told):
     tables = ["customer", "vendor", "employee"]
     cloud.deploy(f'[syncs.ledger]\ntables = {json.dumps(tables)}\nto = ["files"]')
@@ -82,6 +94,11 @@ def test_a_thousand_problems_are_one_message_with_ten_links_and_no_record_data(c
 
     store_problem(cloud.runtime, run, Problem(id="event", kind="event", cause="The bus refused it."))
     assert subjects(told(1, 10)) == ["customers has undelivered events"]
+    assert told(24 * 60) == []
+    for number in "12":
+        cloud.clock.sleep(1)
+        store_problem(cloud.runtime, run, Problem(id=f"event{number}", kind="event", cause="The bus refused it."))
+        assert subjects(told(1, 10)) == (["customers has undelivered events"] if number == "1" else [])
     resolve_problems(cloud.runtime, "customers", map(key_of, list(newest_problems(cloud.runtime, "customers"))))
     assert subjects(told(1, 5)) == ["customers has no rejected rows left, and 1 more"]
 

@@ -71,10 +71,14 @@ def test_orders_outlast_a_day_of_outage_and_the_one_that_is_refused_is_retried(c
     assert (len(ids), target.taken, health(cloud)) == (18, [], "delayed")
     assert "answered 503" in errors(cloud.runtime, "orders", 0).causes[0].cause
     assert len(target.posts) < 150
+    [(subject, body)] = cloud.topic.messages
+    assert (subject, "answered 503" in body) == ("orders cannot post its events [nsexport]", True)
 
     target.answer = refuse(51)
     pass_time(cloud, HOUR / 2)
     assert target.records() == [id for id in ids if id != 51]
+    told = "".join(body for _, body in cloud.topic.messages)
+    assert ("transaction.nl?id=51" in told, "SO51" in told, "in-the-url" in told) == (True, False, False)
     [cause] = errors(cloud.runtime, "orders", 0).causes
     assert (cause.problems[0].record_id, "422" in cause.cause, "No address for SO51" in cause.cause) == (
         "51",

@@ -33,6 +33,11 @@ KINDS = {
         "is no longer overdue",
         "See `nsexport status {name}`, and check that its schedule and the queue's trigger are enabled.",
     ),
+    "delayed": _Kind(
+        "cannot post its events",
+        "posts its events again",
+        "They are kept, and tried again. Fix the target or its secret. `nsexport retry {name}` tries at once.",
+    ),
     "silent": _Kind(
         "is silent",
         "hears saves again",
@@ -102,7 +107,7 @@ def _details(kind: str, troubles: Sequence[Trouble]) -> Iterator[str]:
     if len(troubles) > 1:
         yield f"  Tables: {_some([trouble.name for trouble in troubles])}"
     elif troubles[0].count:
-        yield f"  Open: {troubles[0].count}"
+        yield f"  Count: {troubles[0].count}"
     causes: dict[str, str] = {}
     for trouble in troubles[:_NAMES]:
         for cause in trouble.causes():

@@ -12,7 +12,7 @@ from nsexport.config import Config
 from nsexport.model.rows import timestamp_text
 from nsexport.model.stored import Part, Stored
 from nsexport.operations.alerts.message import KINDS, Message, compose
-from nsexport.operations.alerts.troubles import Troubles
+from nsexport.operations.alerts.troubles import Trouble, Troubles
 from nsexport.operations.health import Health
 from nsexport.pipeline.runtime import Runtime
 
@@ -24,6 +24,7 @@ _SYNC_IS_STILL_AFTER = timedelta(minutes=5)
 _LONGEST_GATHERING = timedelta(minutes=15)
 # Once the login works, an export has this long to get its next run.
 _TIME_TO_CATCH_UP = timedelta(hours=1)
+_BETWEEN_REPEATS = timedelta(days=1)
 # With this many unsent, further changes wait to be told together.
 _MOST_UNSENT = 4
 
@@ -31,9 +32,14 @@ _MOST_UNSENT = 4
 class _Entry(Part):
     """Thousands share one item, so what is not set is not stored."""
 
-    is_told: bool = False
+    told_at: datetime | None = None
     gone_at: datetime | None = Field(default=None, exclude_if=lambda at: at is None)
     excused_until: datetime | None = Field(default=None, exclude_if=lambda at: at is None)
+
+    def is_news(self, trouble: Trouble, now: datetime) -> bool:
+        if self.told_at is None:
+            return (self.excused_until or now) <= now
+        return (trouble.recurred_at or self.told_at) > self.told_at and now - self.told_at >= _BETWEEN_REPEATS
 
 
 class _Alerts(Stored):
@@ -80,13 +86,13 @@ def _note(alerts: _Alerts, troubles: Troubles, now: datetime) -> None:
     for parts, trouble in troubles.present.items():
         entry = alerts.entries.setdefault("/".join(parts), _Entry())
         entry.gone_at = None
-        if trouble.is_excused and not entry.is_told:
+        if trouble.is_excused and not entry.told_at:
             entry.excused_until = now + _TIME_TO_CATCH_UP
     for key, entry in list(alerts.entries.items()):
         name, kind = _parts(key)
         if (name, kind) in troubles.present:
             continue
-        if entry.is_told and troubles.is_deployed(name) and kind in KINDS:
+        if entry.told_at and troubles.is_deployed(name) and kind in KINDS:
             entry.gone_at = None if troubles.may_linger(name, kind) else entry.gone_at or now
         else:
             del alerts.entries[key]
@@ -94,7 +100,7 @@ def _note(alerts: _Alerts, troubles: Troubles, now: datetime) -> None:
 
 def _tell_if_due(alerts: _Alerts, troubles: Troubles, config: Config, now: datetime) -> None:
     entries = {_parts(key): entry for key, entry in alerts.entries.items()}
-    began = [key for key, entry in entries.items() if not entry.is_told and (entry.excused_until or now) <= now]
+    began = [key for key, trouble in troubles.present.items() if entries[key].is_news(trouble, now)]
     ended = [key for key, entry in entries.items() if entry.gone_at and now - entry.gone_at >= _OVER_AFTER]
     if not (changed := began + ended):
         alerts.gathered, alerts.gathering_since, alerts.grown_at = 0, None, None
@@ -116,10 +122,10 @@ def _tell_if_due(alerts: _Alerts, troubles: Troubles, config: Config, now: datet
     ):
         return
 
-    still = [name for (name, kind), entry in entries.items() if entry.is_told and (name, kind) in troubles.present]
+    still = [name for name, kind in troubles.present.keys() - began if entries[name, kind].told_at]
     alerts.unsent.append(compose(config, timestamp_text(now), [troubles.present[key] for key in began], ended, still))
     for key in began:
-        entries[key].is_told, entries[key].excused_until = True, None
+        entries[key].told_at, entries[key].excused_until = now, None
     for key in ended:
         del alerts.entries["/".join(key)]
     alerts.gathered, alerts.gathering_since, alerts.grown_at, alerts.told_at = 0, None, None, now

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from functools import partial
 from itertools import chain, islice
 
@@ -17,6 +18,7 @@ from nsexport.operations.certificate import nearing_end
 from nsexport.operations.deployed import credentials_missing_at
 from nsexport.operations.errors import failed_in_a_row
 from nsexport.operations.health import Health
+from nsexport.operations.posting import report_outbox
 from nsexport.operations.sync_events import states_of
 from nsexport.operations.sync_status import sync_error
 from nsexport.operations.verdicts import verdict_on
@@ -43,6 +45,8 @@ class Trouble:
     is_excused: bool = False
     # The run that met it is still under way, and may meet more or take it back.
     is_growing: bool = False
+    # Its newest event was given up at this instant. Each is a new loss, whereas every full load rejects a row anew.
+    recurred_at: datetime | None = None
 
 
 class Troubles:
@@ -79,7 +83,7 @@ class Troubles:
 
     def _is_paused(self, name: str) -> bool:
         sync = self._runtime.config.syncs.get(name)
-        return all(getattr(self._state(one), "paused_at", None) for one in (sync.exports if sync else [name]))
+        return all(self._state(one).paused_at for one in (sync.exports if sync else [name]))
 
     def _logs_in(self, name: str) -> bool:
         return isinstance(feed := self._feeds.get(name), Export) and kind_of(feed).traits.needs_slot
@@ -104,6 +108,9 @@ class Troubles:
         if state.is_failing:
             is_excused = self._is_blocked and _failed_to_log_in(state, self._login)
             yield Trouble(name, "failed", partial(_failure_of, self._runtime, state), is_excused=is_excused)
+        if self._feeds[name].http and (outbox := report_outbox(self._runtime, name)) and outbox.is_delayed:
+            cause = f"{outbox.cause or 'Nothing posts them.'} The oldest waits since {timestamp_text(outbox.since)}."
+            yield Trouble(name, "delayed", partial(list, [cause]), count=f"{outbox.waiting:,}")
         problems = list(islice(newest_problems(self._runtime, name), PROBLEMS_READ))
         if len(problems) == PROBLEMS_READ:
             self._partly_read.add(name)
@@ -120,6 +127,7 @@ class Troubles:
             links=list(filter(None, (discreet_link(account, feed, problem) for problem in problems))),
             count=f"{len(problems)}{' or more' if feed.name in self._partly_read else ''}",
             is_growing=state.active_run(problems[0].run) is not None,
+            recurred_at=max(problem.at for problem in problems) if problems[0].kind == "event" else None,
         )
 
     def _of_others(self, health: Health) -> Iterator[Trouble]:
