@@ -70,7 +70,9 @@ def check_login(runtime: Runner) -> Login:
     fingerprint = runtime.credentials_fingerprint()
     login = last_login(runtime)
     if login.fingerprint != fingerprint:
-        return Login(fingerprint=fingerprint, certificate_expires=runtime.certificate_expiry())
+        login = Login(fingerprint=fingerprint)
+    if not login.accepted:
+        login.certificate_expires = runtime.certificate_expiry()
     if pause := _describe_pause(login, runtime.clock.now()):
         raise LoginsPausedError(pause)
     return login
