@@ -175,6 +175,9 @@ def _grant_glue(config: Config, functions: Functions, listening: Listening | Non
     if database := config.aws.glue_database:
         exports = [name for name, export in config.exports.items() if "files" in export.to]
         listeners = [name for name, listener in config.listeners.items() if "files" in listener.to]
+        # The last run under an earlier name may still be delivering.
+        exports += [name for one in config.exports.values() if "files" in one.to for name in one.renamed_from]
+        listeners += [name for one in config.listeners.values() if "files" in one.to for name in one.renamed_from]
         # It may still hold a job of a listener that was removed and has returned.
         grant_keep_tables(functions.load, database, exports + listeners)
         # It makes up for the calls that failed.

@@ -75,8 +75,9 @@ class Merging(Construct):
         listeners = [name for name, listener in config.listeners.items() if "table" in listener.to]
         state.grant_read_and_put(self.merge)
         files.grant_merge(self.merge)
-        # A committed run goes on to its table, even if a deploy has since taken "table" out of its `to`.
-        database.grant(self.merge, feeds_of(config), "glue:CreateTable", "glue:UpdateTable")
+        # A committed run goes on to its table, even if a deploy has since taken "table" out of its `to`, or renamed it.
+        earlier_names = [name for feed in config.feeds if "table" in feed.to for name in feed.renamed_from]
+        database.grant(self.merge, [*feeds_of(config), *earlier_names], "glue:CreateTable", "glue:UpdateTable")
         work.grant_send(self.merge)
         self.queue.feed(self.merge, at_once=config.workers_at_once + len(listeners))
 

@@ -155,7 +155,7 @@ class Cloud:
 
     def settle(self, until=None, within=timedelta(hours=2)):
         """Deliver messages, sweep each minute and let time pass, by default until no run is active."""
-        until = until or (lambda: not any(state.run.is_active for state in self.runtime.exports.scan()))
+        until = until or (lambda: not any(state.run and state.run.is_active for state in self.runtime.exports.scan()))
         give_up_at, sweep_at = self.clock.now() + within, self.clock.now() + SWEEP_EVERY
         while not until():
             assert self.clock.now() < give_up_at, "the cloud did not settle"

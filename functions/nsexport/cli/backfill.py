@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from nsexport.cli.deployment import open_deployment
+from nsexport.cli.renaming import finish_renames
 from nsexport.cli.terminal import show, show_json, tell
 from nsexport.cli.watching import check_may_leave, exit_unless_succeeded, watch
 from nsexport.jobs.runs import retry
@@ -28,6 +29,7 @@ def backfill(
     with open_deployment(config, env, local) as deployment:
         runtime = deployment.runtime
         deployment.check_can_run(name)
+        finish_renames(deployment, name)
         earlier = runtime.state_of(name).run
         start_backfill(runtime, name, *period)
         export = runtime.config.export(name)

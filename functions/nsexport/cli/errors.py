@@ -11,6 +11,8 @@ from nsexport.operations import errors as operation
 _SHOWN_OF_A_CAUSE = 5
 _NOUNS = {
     "run": "failed run",
+    "name": "doubt",
+    "save": "unpublished save",
     "verify": "comparison",
     "outbox": "failing target",
     "row": "rejected row",

@@ -5,6 +5,7 @@ from typer import Option
 from nsexport.cli.deployment import open_deployment
 from nsexport.cli.options import DEFAULT_CONFIG, AsJson, ConfigFile, Environment, Local, Name, Yes
 from nsexport.cli.posting import finish_posting
+from nsexport.cli.renaming import finish_renames
 from nsexport.cli.terminal import confirm, counted, show, show_json, tell
 from nsexport.config.feeds import feed_named
 from nsexport.model.errors import UsageError
@@ -38,6 +39,7 @@ def replay(
         if end and end <= start:
             raise UsageError("--to is not after --from, so the period is empty. Swap them, or give a later --to.")
         deployment.check_can_run(name)
+        finish_renames(deployment, name)
         stored = operation.sent_between(runtime, feed, start, end)
         report = operation.ReplayReport(name=name, events=sum(one.file.rows for one in stored))
         if start < (kept_from := runtime.clock.now() - feed.jobs.keep):

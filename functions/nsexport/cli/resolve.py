@@ -2,8 +2,10 @@ from nsexport.cli.deployment import open_deployment
 from nsexport.cli.options import DEFAULT_CONFIG, ConfigFile, Environment, Local, Name, OfProblem, OfRun, Yes
 from nsexport.cli.terminal import confirm, counted, show
 from nsexport.config.feeds import feed_named
+from nsexport.operations.removed import Waiting, check_is_gone, dismiss_waiting, is_removed, what_waits
 from nsexport.operations.resolve import dismiss
 from nsexport.operations.selection import is_message_of, select
+from nsexport.operations.sweep import sweep_export
 from nsexport.operations.verdicts import verdict_on
 
 
@@ -22,12 +24,17 @@ def resolve(
     """
     with open_deployment(config, env, local) as deployment:
         runtime = deployment.runtime
-        selection = select(runtime, feed_named(runtime.config, name).name, run, problem)
+        if is_gone := is_removed(runtime, name):
+            check_is_gone(runtime, name)
+        selection = select(runtime, name if is_gone else feed_named(runtime.config, name).name, run, problem)
+        waiting = what_waits(runtime, name) if is_gone and selection.is_everything else Waiting()
         parts = [counted(len(selection.problems), "problem")] if selection.problems else []
         if selection.unfinished and selection.unfinished.status == "failed":
             parts.append(f"the failed run {selection.unfinished.id}")
         if selection.has_verdict and verdict_on(runtime, name).is_bad(runtime.clock.now()):
             parts.append("what verify found")
+        counts = {"unpublished save": waiting.saves, "unposted event": waiting.posts}
+        parts += [counted(count, noun) for noun, count in counts.items() if count]
         if has_dead_letters := selection.is_everything and deployment.count_dead_letters() > 0:
             parts.append("its dead letters, if it has any")
         if not parts:
@@ -35,6 +42,10 @@ def resolve(
             return
         confirm(f"Dismiss {' and '.join(parts)}? What a problem held back stays unpublished.", yes=yes)
         dismiss(runtime, name, selection)
+        dismiss_waiting(runtime, name, waiting)
+        if is_gone and not deployment.works_unattended:
+            # No later command would tidy under this name.
+            sweep_export(runtime, runtime.state_of(name))
         if has_dead_letters:
             deployment.take_dead_letters(is_message_of(name), send_again=False)
     show(f"{name}: dismissed {' and '.join(parts)}.")

@@ -20,6 +20,7 @@ from nsexport.cli.options import (
     WriteBack,
 )
 from nsexport.cli.posting import finish_posting
+from nsexport.cli.renaming import finish_renames
 from nsexport.cli.run_sync import run_sync
 from nsexport.cli.terminal import counted, keeping_stdout_for_data, show, show_json, tell
 from nsexport.cli.watching import INTERRUPTED, check_may_leave, check_may_write_back, conclude, leave, see_to_the_end
@@ -118,10 +119,11 @@ def _retry_one(
     runtime, began = deployment.runtime, deployment.runtime.clock.now()
     deployment.check_can_run(name)
     feed = feed_named(runtime.config, name)
+    has_waited = finish_renames(deployment, name)
     check_not_paused(runtime.state_of(name), table_of(feed))
     selection, finish = select(runtime, name, run, problem), _finisher(deployment, no_wait=no_wait, as_json=as_json)
     letters = deployment.take_dead_letters(is_message_of(name), send_again=True) if selection.is_everything else 0
-    if not (try_posting_now(runtime, feed) or selection.unfinished or selection.problems or letters):
+    if not (try_posting_now(runtime, feed) or selection.unfinished or selection.problems or letters or has_waited):
         remedy = f" Start a run with `nsexport run {name}`." if isinstance(feed, Export) else ""
         raise NsexportError(f"{table_of(feed)}: no run is failed or unfinished, and no problem is open.{remedy}")
     last = finish(retry_run(runtime, name)) if selection.unfinished else None

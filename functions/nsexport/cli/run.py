@@ -7,6 +7,7 @@ from nsexport.cli.backfill import backfill
 from nsexport.cli.deployment import Deployment, open_deployment
 from nsexport.cli.options import DEFAULT_CONFIG, AsJson, ConfigFile, Environment, Local, NoWait, WriteBack
 from nsexport.cli.posting import finish_posting
+from nsexport.cli.renaming import finish_renames
 from nsexport.cli.run_sync import run_sync
 from nsexport.cli.terminal import show_json
 from nsexport.cli.watching import check_may_leave, check_may_write_back, leave, see_to_the_end, tell_outcome
@@ -69,6 +70,7 @@ def run(
             return
         deployment.check_can_run(name)
         check_may_write_back(runtime.config.export(name), local, write_back=write_back)
+        finish_renames(deployment, name)
         if full:
             started = start_full_load(runtime, name, accept_lost_access=accept_lost_access, drop_rejected=drop_rejected)
         elif reconcile:

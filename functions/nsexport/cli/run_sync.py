@@ -6,6 +6,7 @@ import typer
 
 from nsexport.cli.deployment import Deployment
 from nsexport.cli.posting import finish_posting
+from nsexport.cli.renaming import finish_renames
 from nsexport.cli.terminal import counted, keeping_stdout_for_data, show, show_json, tell
 from nsexport.cli.watching import INTERRUPTED, by_cause, progress_bar
 from nsexport.config import Sync
@@ -33,6 +34,7 @@ def run_sync(
 ) -> None:
     runtime, goes_on = deployment.runtime, f"{sync.name} goes on in AWS. `nsexport status {sync.name}` shows it."
     deployment.check_can_run(*sync.exports)
+    finish_renames(deployment, *sync.exports)
     started = start(runtime, sync)
     if unfinished := [run.export for run in started if run.is_active and (run.plan or run.round.number)]:
         tell(f"Carrying on with the unfinished runs of: {', '.join(unfinished)}.", "dim")

@@ -16,6 +16,7 @@ from nsexport.operations.reports import (
     ExportReport,
     ListenerReport,
     ProblemReport,
+    RemovedReport,
     RunDetail,
     StatusReport,
     SyncDetail,
@@ -78,10 +79,27 @@ def show_overall(report: StatusReport) -> None:
     _show_troubles([*report.exports, *report.listeners])
     for listener in report.listeners:
         _show_hearing(listener)
+    for removed in report.removed:
+        _show_removed(removed)
     for warning in report.warnings:
         show(warning, "yellow")
     if report.blocked:
         show(report.blocked, "red")
+
+
+def _show_removed(removed: RemovedReport) -> None:
+    name, run = removed.name, removed.unfinished_run
+    counts = {
+        "problem": removed.open_problems,
+        "unpublished save": removed.waiting_saves,
+        "unposted event": removed.waiting_posts,
+    }
+    parts = [f"the {run.status} run {run.run}"] if run else []
+    parts += [counted(count, noun) for noun, count in counts.items() if count]
+    command = "cancel" if run and run.status != "failed" else "resolve"
+    remedy = f"Put it back, name it in another's `renamed_from`, or give that up with `nsexport {command} {name}`."
+    then = f"{removed.heir} takes over before its first run." if removed.heir else remedy
+    show(f"{name}: is not in this file, and has left {' and '.join(parts)}. {then}", "yellow")
 
 
 def _show_syncs(syncs: Sequence[SyncReport]) -> None:
@@ -202,6 +220,8 @@ def _show_standing(export: ExportReport) -> None:
     if outbox := export.outbox:
         waiting = f"{counted(outbox.waiting, 'event')} to be posted, the oldest since {timestamp_text(outbox.since)}."
         show(f"{export.name}: {waiting} {outbox.cause or ''}", "red" if outbox.is_delayed else "")
+    if export.stopped:
+        show(export.stopped, "red")
     if export.reconcile_error and export.reconcile_error != (export.last_run and export.last_run.error):
         show(f"{export.name}: reconciling failed. {export.reconcile_error}", "red")
     if period := export.backfill:

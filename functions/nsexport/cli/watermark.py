@@ -4,6 +4,7 @@ from typer import Option
 
 from nsexport.cli.deployment import open_deployment
 from nsexport.cli.options import DEFAULT_CONFIG, AsJson, ConfigFile, Environment, Local, Name, Yes
+from nsexport.cli.renaming import finish_renames
 from nsexport.cli.terminal import confirm, show, show_json, tell
 from nsexport.model.rows import timestamp_text
 from nsexport.operations.watermark import WatermarkReport, consequences, move_watermark, parse_watermark
@@ -24,10 +25,12 @@ def watermark(
     """
     with open_deployment(config, env, local) as deployment:
         runtime = deployment.runtime
-        export, state = runtime.config.export(name), runtime.state_of(name)
-        instant = state.bookmark.watermark
+        export = runtime.config.export(name)
+        instant = runtime.state_of(name).bookmark.watermark
         if moved_to is not None:
             deployment.check_can_run(name)
+            finish_renames(deployment, name)
+            state = runtime.state_of(name)
             instant = parse_watermark(runtime, export, moved_to)
             tell(consequences(export, state, instant), "yellow")
             confirm("Move the watermark?", yes=yes)

@@ -58,6 +58,12 @@ class Feed(Section):
     """A record's address in events and problems, with {{column}} for a value. By default NetSuite's page."""
     keep_retry_data: StrictBool = True
     """Whether a stored problem keeps the record's data."""
+    enabled: StrictBool = True
+    """With false it is left out, as in an environment that should not have it."""
+    renamed_from: Annotated[tuple[Name, ...], ONE_OR_MANY] = ()
+    """Its earlier name, whose watermark, problems and event ids it carries on."""
+    start_afresh: StrictBool = False
+    """Run it as a new one, though it has the definition of one that was removed."""
     # This is `[jobs]`, overridden by the same keys in the feed's own table.
     jobs: Jobs = Jobs()
 

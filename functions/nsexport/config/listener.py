@@ -74,5 +74,10 @@ class Listener(Feed):
         }
 
     @property
+    def subject(self) -> str:
+        """Covers which saves it hears, whatever its name."""
+        return fingerprint({key: self.script_settings[key] for key in ("record_types", "contexts", "execution_types")})
+
+    @property
     def script_fingerprint(self) -> str:
         return fingerprint(self.script_settings)

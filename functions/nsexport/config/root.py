@@ -5,6 +5,7 @@ from pydantic import Field
 
 from nsexport.config.aws import Aws
 from nsexport.config.export import Export
+from nsexport.config.feed import Feed
 from nsexport.config.jobs import Jobs
 from nsexport.config.listener import Listener
 from nsexport.config.netsuite import NetSuite
@@ -35,8 +36,12 @@ class Config(Section):
         return self.aws.stack_name or (f"nsexport-{self.environment}" if self.environment else "nsexport")
 
     @property
+    def feeds(self) -> list[Feed]:
+        return [*self.exports.values(), *self.listeners.values()]
+
+    @property
     def has_tables(self) -> bool:
-        return any("table" in feed.to for feed in (*self.exports.values(), *self.listeners.values()))
+        return any("table" in feed.to for feed in self.feeds)
 
     @property
     def workers_at_once(self) -> int:
@@ -58,6 +63,11 @@ class Config(Section):
             remedy = suggest(name, names) if names else "Add an [exports.NAME] table to the file."
             raise UsageError(f"There is no export {name!r}. {remedy}")
         return self.exports[name]
+
+    def listener_at(self, path: str) -> Listener | None:
+        """The script in NetSuite, and its outbox, go on posting to an earlier name."""
+        renamed = (listener for listener in self.listeners.values() if path in listener.renamed_from)
+        return self.listeners.get(path) or next(renamed, None)
 
     def listener(self, name: str) -> Listener:
         if name not in self.listeners:

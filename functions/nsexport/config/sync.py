@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, Field, ValidatorFunctionWrapHandler, WrapValidator
+from pydantic import AfterValidator, Field, StrictBool, ValidatorFunctionWrapHandler, WrapValidator
 
 from nsexport.config.days import parse_zone
 from nsexport.config.faults import Fault
@@ -19,6 +19,7 @@ from nsexport.registry import SOURCES
 # A sync passes these keys on to each of its exports.
 PASSED_ON = (
     *("to", "format", "reconcile", "overlap", "keep_snapshots", "page_size", "max_rejected", "keep_retry_data"),
+    "start_afresh",
     *Jobs.model_fields,
 )
 EXPORT_DEFAULTS = {"mode": "delta", "to": ["table"]}
@@ -28,6 +29,9 @@ _FIXED = {
     **dict.fromkeys(SOURCES, "is not for a sync, whose sources are its `tables`. Write an [exports.NAME] table."),
     **dict.fromkeys(("schedule", "timezone"), "is the same for all of a sync's tables. Set it on the sync."),
 }
+
+
+_Prefix = Annotated[str, matching(r"[\w-]{0,24}", "a prefix", "Use up to 24 of A-Z, a-z, 0-9, _ and -.")]
 
 
 def _one_each(written: dict[str, object], validate: ValidatorFunctionWrapHandler) -> object:
@@ -42,8 +46,12 @@ class Sync(Section):
     """Sets of tables ("finance", "inventory", "crm"), and tables or record types by name."""
     exclude: Annotated[tuple[RecordType, ...], ONE_OR_MANY] = ()
     """Tables or sets to leave out."""
-    prefix: Annotated[str, matching(r"[\w-]{0,24}", "a prefix", "Use up to 24 of A-Z, a-z, 0-9, _ and -.")] = ""
+    prefix: _Prefix = ""
     """Text before each export's name, such as "ns_"."""
+    earlier_prefix: _Prefix | None = None
+    """The prefix before it was changed, or "" for none. Each export is renamed from the name that it had."""
+    enabled: StrictBool = True
+    """With false it is left out, as in an environment that should not have it."""
     schedule: Annotated[str, AfterValidator(parse_schedule)] | None = None
     """ "rate(15 minutes)" or "cron(0 6 ? * MON-FRI *)". Without it the sync runs only by hand."""
     timezone: Annotated[str, AfterValidator(parse_zone)] = "UTC"
@@ -56,6 +64,7 @@ class Sync(Section):
         """Returns the table of each export, by the export's name."""
         # A table that is named stays when a set that holds it is excluded.
         excluded = _expand(self.exclude).keys() - set(self.tables).difference(self.exclude)
+        excluded |= {table for table, keys in self.overrides.items() if keys.get("enabled") is False}
         return {self.prefix + table: table for table in _expand(self.tables) if table not in excluded}
 
     def faults(self) -> Iterator[Fault]:
@@ -69,6 +78,8 @@ class Sync(Section):
             yield from (Fault(("overrides", table, key), _FIXED[key]) for key in keys if key in _FIXED)
             if str(keys.get("mode")).strip().lower() in ("once", "limit"):
                 yield Fault(("overrides", table, "mode"), 'keeps no copy of the table. Use "delta" or "all".')
+        if self.earlier_prefix == self.prefix:
+            yield Fault(("earlier_prefix",), "is the same as `prefix`. Give the one that the sync had, or remove it.")
         if not self.exports:
             yield Fault(("tables",), 'leaves no table to export. Name some, such as tables = ["finance"].')
         elif len(self.exports) > MOST_TABLES:

@@ -14,6 +14,7 @@ from nsexport.config.http import Http
 from nsexport.config.jobs import Jobs
 from nsexport.config.listener import Listener
 from nsexport.config.netsuite import NetSuite
+from nsexport.config.renaming import renaming_faults
 from nsexport.config.root import Config
 from nsexport.config.section import Section, fold_case
 from nsexport.config.sync import EXPORT_DEFAULTS, PASSED_ON, Sync
@@ -39,6 +40,10 @@ def keys_of(model: type[Feed]) -> tuple[str, ...]:
     return tuple(key for key in keys if key not in ("name", "jobs", "sync", "is_optional"))
 
 
+def _is_left_out(table: object) -> bool:
+    return isinstance(table, dict) and table.get("enabled") is False
+
+
 class TableReader:
     def __init__(self) -> None:
         self.faults: list[Fault] = []
@@ -53,6 +58,7 @@ class TableReader:
         exports = self._feeds(Export, document, "exports", jobs or Jobs())
         listeners = self._feeds(Listener, document, "listeners", jobs or Jobs())
         syncs = self._syncs(document, exports, jobs or Jobs())
+        self.faults.extend(renaming_faults([*exports.values(), *listeners.values()], syncs))
         if self.faults or not (netsuite and aws and jobs):
             return None
         return Config(
@@ -78,17 +84,19 @@ class TableReader:
     def _feeds(self, model: type[_F], document: Table, section: str, defaults: Jobs) -> dict[str, _F]:
         feeds = {}
         for name, value in (self.table(document.get(section, {}), section) or {}).items():
-            self._claim(section, name)
+            if not _is_left_out(value):
+                self._claim(section, name)
             table = self.table(value, section, name)
-            if table is not None and (feed := self._feed(model, table, defaults, section, name)):
+            if table is not None and (feed := self._feed(model, table, defaults, section, name)) and feed.enabled:
                 feeds[name] = feed
         return feeds
 
     def _syncs(self, document: Table, exports: dict[str, Export], defaults: Jobs) -> dict[str, Sync]:
         """Adds each sync's exports to `exports`."""
         syncs, tables = {}, self.table(document.get("syncs", {}), "syncs") or {}
-        for name in tables:
-            self._claim("syncs", name)
+        for name, value in tables.items():
+            if not _is_left_out(value):
+                self._claim("syncs", name)
         for name, value in tables.items():
             if (table := self.table(value, "syncs", name)) is None:
                 continue
@@ -96,12 +104,13 @@ class TableReader:
             passed_on = {key: own.pop(key) for key in PASSED_ON if key in own}
             if (sync := self._validate(Sync, own | {"name": name}, "syncs", name)) is None:
                 continue
-            if faults := [*sync.faults(), *self._collisions(sync, exports)]:
+            if faults := [*sync.faults(), *(self._collisions(sync, exports) if sync.enabled else ())]:
                 self.faults.extend(fault.under("syncs", name) for fault in faults)
                 continue
-            syncs[name] = sync
+            if sync.enabled:
+                syncs[name] = sync
             for export, record in sync.exports.items():
-                if found := self._export_of(sync, export, record, passed_on, defaults):
+                if (found := self._export_of(sync, export, record, passed_on, defaults)) and sync.enabled:
                     exports[export] = found
         return syncs
 
@@ -120,6 +129,7 @@ class TableReader:
         overrides, reader = sync.overrides.get(record, {}), TableReader()
         mode = fold_case((EXPORT_DEFAULTS | overrides)["mode"])
         table = EXPORT_DEFAULTS | {key: value for key, value in passed_on.items() if MODE_OF_KEY.get(key, mode) == mode}
+        table |= {} if sync.earlier_prefix is None else {"renamed_from": sync.earlier_prefix + record}
         export = reader._feed(Export, table | overrides | {"record": record}, defaults, "exports", name)
         for (_, _, *keys), message in reader.faults:
             # A fault is told of the place where the person wrote the key.

@@ -18,6 +18,7 @@ _RUN_TIME_FORMAT = "%Y%m%dT%H%M%SZ"
 _FURTHEST_AHEAD = timedelta(minutes=1)
 # Each message is a trigger, and a run that keeps failing must not fail as often.
 _PAUSE_AFTER_FAILURE = timedelta(minutes=1)
+_PAUSE_WITHOUT_TRIGGER = timedelta(minutes=15)
 
 
 @dataclass(frozen=True)
@@ -144,14 +145,32 @@ def restart_if_needed(runtime: Runner, export: str) -> None:
     runtime.update_state(export, change)
 
 
-def cancel(runtime: Runner, export: str, run_id: str) -> None:
+def wind_up(runtime: Runner, state: ExportState, *, by_hand: bool) -> bool:
+    """Gives up an uncommitted run, and carries a committed one on. Tells whether no run is left unfinished."""
+    if (run := state.run) is None or run.is_final:
+        return True
+    if run.commit is None or (_needs_restart(run) and not needs_a_person(runtime, run)):
+        _retire(runtime, state, run)
+    elif run.status == "failed" and (by_hand or _is_due_another_try(runtime, run)):
+        run.status, run.finished_at, run.error, run.round = "running", None, None, Round(number=run.round.number + 1)
+    return run.is_final
+
+
+def _is_due_another_try(runtime: Runner, run: Run) -> bool:
+    # No trigger paces these tries, and each that fails is announced.
+    return run.policy.auto_retry and runtime.clock.now() - (run.finished_at or run.started_at) >= _PAUSE_WITHOUT_TRIGGER
+
+
+def cancel(runtime: Runner, export: str, run_id: str, *, is_removed: bool = False) -> None:
+    """A removed export's failed run may have no way left to publish, so even its commit is taken back."""
+
     def change(state: ExportState) -> None:
         run = state.run
         if run is None or run.id != run_id or (run.is_final and run.status != "cancelled"):
             raise NsexportError(f"{run.owner if run else export}: run {run_id} has already ended.")
         if run.status == "cancelled":
             return
-        if run.commit is not None and not _needs_restart(run):
+        if run.commit is not None and not _needs_restart(run) and not (is_removed and run.status == "failed"):
             step = "is committed" if run.traits.is_log else "has moved the watermark"
             raise NsexportError(
                 f"{run.owner}: run {run.id} {step}, so cancelling it would lose its rows. "
@@ -237,6 +256,8 @@ def _carry_on(run: Run, export: Spec) -> None:
 
 
 def begin(runtime: Runner, state: ExportState, export: Spec, purpose: Purpose | None = None) -> Run:
+    if state.renamed_to:
+        raise NsexportError(f"{export.owner} was renamed to {state.renamed_to}. Use the file that has that name.")
     check_not_paused(state, export.owner)
     now = runtime.clock.now()
     state.poll_owed = state.poll_owed and purpose is not None
@@ -253,6 +274,7 @@ def begin(runtime: Runner, state: ExportState, export: Spec, purpose: Purpose | 
         id=run_id,
         export=export.name,
         owner=export.owner,
+        first_name=state.first_name,
         mode=export.mode,
         definition=export.definition,
         policy=export.policy,

@@ -55,6 +55,8 @@ class Run(Stored):
     export: str
     # This is the table of the configuration file that defines the export.
     owner: str
+    # Event ids are made of this name, which the export had before any rename.
+    first_name: str | None = None
     mode: str
     definition: str
     policy: Policy
@@ -148,6 +150,11 @@ class Notice(Part):
     tries: int = 0
 
 
+class Stop(Part):
+    cause: str
+    at: datetime
+
+
 class ExportState(Stored):
     format_version: int = 2
     name: str
@@ -181,10 +188,28 @@ class ExportState(Stored):
     reconcile_error: str | None = None
     # It was a whole pass, so only another can settle that.
     has_failed_pass: bool = False
+    # It has taken over from these names, oldest first. A name that it came back to is among them.
+    earlier_names: list[str] = []
+    # No run starts under this name any more, and its bookmark never moves again.
+    renamed_to: str | None = None
+    # No run starts until a person has settled a doubt about the name.
+    stopped: Stop | None = None
+    # A person gave up a removed listener's messages, or a removed export's posts, up to these keys.
+    posts_dismissed_to: str | None = None
+    saves_dismissed_to: str | None = None
+
+    @property
+    def first_name(self) -> str:
+        return self.earlier_names[0] if self.earlier_names else self.name
+
+    @property
+    def names(self) -> list[str]:
+        """Returns each name that may hold something of its own, the present one first."""
+        return list(dict.fromkeys([self.name, *reversed(self.earlier_names)]))
 
     @property
     def is_failing(self) -> bool:
-        return self.failing or self.reconcile_error is not None
+        return self.failing or self.reconcile_error is not None or self.stopped is not None
 
     def active_run(self, run_id: str) -> Run | None:
         return self.run if self.run and self.run.id == run_id and self.run.is_active else None

@@ -10,11 +10,10 @@ import orjson
 
 from nsexport.config import Config, Listener
 from nsexport.model.clock import Clock
-from nsexport.model.fingerprint import fingerprint
 from nsexport.model.ports import Blobs, Queue, Table
 from nsexport.model.webhooks import LARGEST_BODY, Arrival, MalformedError, Save, parse_save
 from nsexport.netsuite.signatures import UnsignedError, fresh_signature
-from nsexport.sources.inbox import Inbox, Message
+from nsexport.sources.inbox import Inbox, Message, message_id
 
 logger = logging.getLogger(__name__)
 
@@ -50,7 +49,7 @@ class Receiver:
             return Answer(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, "The body is over 1 MB. Send it `truncated`.")
         try:
             webhook_id = self._authenticate(headers, body)
-            if (listener := self.config.listeners.get(name)) is None:
+            if (listener := self.config.listener_at(name)) is None:
                 return Answer(
                     HTTPStatus.NOT_FOUND, "There is no such listener. Deploy it, or run `nsexport suitescript` again."
                 )
@@ -81,7 +80,9 @@ class Receiver:
             and save.context in listener.contexts
         )
         message = Message(
-            id=fingerprint({"account": save.account, "name": listener.name, "webhook": webhook_id}),
+            id=message_id(save.account, listener.name, webhook_id),
+            account=save.account,
+            webhook=webhook_id,
             received_at=self.clock.now(),
             changed_at=save.changed_at,
             settings=save.settings,

@@ -1,4 +1,4 @@
-from nsexport.config.feeds import feed_named, table_of
+from nsexport.config.feeds import feed_named, feeds_of, table_of
 from nsexport.jobs import runs
 from nsexport.jobs.state import Run
 from nsexport.model.errors import NsexportError
@@ -15,4 +15,4 @@ def unfinished_run(runtime: Runtime, name: str) -> Run:
 
 
 def cancel_run(runtime: Runtime, run: Run) -> None:
-    runs.cancel(runtime, run.export, run.id)
+    runs.cancel(runtime, run.export, run.id, is_removed=run.export not in feeds_of(runtime.config))

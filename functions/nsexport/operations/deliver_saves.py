@@ -11,6 +11,7 @@ from nsexport.jobs.job import PLAN_JOB
 from nsexport.jobs.state import Run
 from nsexport.jobs.worker import work
 from nsexport.model.webhooks import Arrival
+from nsexport.operations.take_over import may_run
 from nsexport.pipeline.account import check_account
 from nsexport.pipeline.runtime import Runtime
 from nsexport.pipeline.work import spec_of
@@ -30,6 +31,8 @@ def handle_message(runtime: Runtime, message: Arrival | JobMessage | PostMessage
     listener = runtime.config.listeners.get(message.export if isinstance(message, JobMessage) else message.listener)
     if isinstance(message, JobMessage):
         work(runtime, message)
+    elif listener and not may_run(runtime, listener):
+        return
     elif listener and (run := _start(runtime, listener)):
         work(runtime, JobMessage(export=run.export, run=run.id, job=PLAN_JOB))
     if listener:
@@ -38,7 +41,9 @@ def handle_message(runtime: Runtime, message: Arrival | JobMessage | PostMessage
 
 def sweep_inbox(runtime: Runtime, listener: Listener) -> None:
     """It starts the run itself, so that one which no worker takes up shows as overdue."""
-    note_listening(inbox_of(runtime, listener.name), runtime.clock.now())
+    note_listening(inbox_of(runtime, listener.name), listener.subject, runtime.clock.now())
+    if not may_run(runtime, listener):
+        return
     if run := _start(runtime, listener):
         enqueue(runtime, run, [PLAN_JOB])
     else:
@@ -59,6 +64,6 @@ def _enqueue_if_waiting(runtime: Runtime, listener: Listener) -> None:
     if (
         (state.run is None or state.run.is_final)
         and not state.paused_at
-        and next(inbox_of(runtime, listener.name).waiting(), None)
+        and next(inbox_of(runtime, listener.name, state).waiting(), None)
     ):
         runtime.urgent_queue.send([Arrival(listener=listener.name).as_json()])

@@ -10,8 +10,9 @@ from pydantic import BaseModel
 from nsexport.config.feeds import feed_named, feeds_of
 from nsexport.jobs.state import Run
 from nsexport.operations.posting import report_outbox
+from nsexport.operations.removed import is_removed, left_open, waiting_posts, waiting_saves
 from nsexport.operations.reports import ProblemReport, report_problem
-from nsexport.operations.verdicts import verdict_on
+from nsexport.operations.verdicts import Verdict, verdict_on
 from nsexport.pipeline.problems import newest_problems
 from nsexport.pipeline.runtime import Runtime
 
@@ -23,7 +24,8 @@ _PARTICULARS = re.compile(r"\(operation [^)]*\)|(?<=Error: ).*(?= \(line \d+\))|
 
 class Cause(BaseModel):
     name: str
-    # The kind is "run", "verify", "outbox", "row", "event" or "tick" (a write-back).
+    # The kind is "run", "verify", "outbox", "row", "event", "tick" (a write-back), "name" (a doubt about a rename) or
+    # "save" (in a removed listener's inbox).
     kind: str
     cause: str
     count: int
@@ -41,10 +43,12 @@ class ErrorsReport(BaseModel):
 
 
 def errors(runtime: Runtime, name: str | None, dead_letters: int) -> ErrorsReport:
-    sync = runtime.config.syncs.get(name or "")
-    names = list(
-        sync.exports if sync else [feed_named(runtime.config, name).name] if name else feeds_of(runtime.config)
-    )
+    if name is None:
+        names = [*feeds_of(runtime.config), *(removed.name for removed in left_open(runtime))]
+    elif sync := runtime.config.syncs.get(name):
+        names = list(sync.exports)
+    else:
+        names = [name if is_removed(runtime, name) else feed_named(runtime.config, name).name]
     causes: dict[tuple[str, str, str], Cause] = {}
     for feed in names:
         for problem in _all_of(runtime, feed):
@@ -68,6 +72,16 @@ def errors(runtime: Runtime, name: str | None, dead_letters: int) -> ErrorsRepor
 
 def _all_of(runtime: Runtime, name: str) -> Iterator[ProblemReport]:
     state, verdict = runtime.state_of(name), verdict_on(runtime, name)
+    if is_gone := name not in feeds_of(runtime.config):
+        # These doubts are of runs that will never be.
+        state.stopped, state.reconcile_error, verdict = None, None, Verdict()
+        cause = f"{name} is no longer in the file. Put it back to publish what waits, or run `nsexport resolve {name}`."
+        if parcels := waiting_posts(runtime, state):
+            yield _without_record("outbox", "", min(parcel.since for parcel in parcels), "outbox", cause)
+        for key, at in reversed(waiting_saves(runtime, state)):
+            yield _without_record(key, "", at, "save", cause)
+    if state.stopped:
+        yield _without_record("name", "", state.stopped.at, "name", state.stopped.cause)
     if state.run and state.failing:
         # These are the runs since the last that succeeded, or was dismissed.
         for run in failed_in_a_row(runtime, name):
@@ -80,7 +94,7 @@ def _all_of(runtime: Runtime, name: str) -> Iterator[ProblemReport]:
             or f"{verdict.differences:,} rows differ from NetSuite. Run `nsexport verify {name} --repair`."
         )
         yield _without_record(VERDICT_ID, "", verdict.at, "verify", cause)
-    if (outbox := report_outbox(runtime, name)) and outbox.cause:
+    if not is_gone and (outbox := report_outbox(runtime, name)) and outbox.cause:
         cause = f"{outbox.cause} Events wait in the outbox, and are posted once the target answers."
         yield _without_record("outbox", "", outbox.since, "outbox", cause)
     for problem in newest_problems(runtime, name):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from nsexport.config import Listener
 from nsexport.pipeline.runtime import Runtime
-from nsexport.sources.heard import ever_listened, last_heard
+from nsexport.sources.heard import last_heard
 from nsexport.sources.saves import inbox_of
 
 
@@ -27,11 +27,3 @@ def hearing(runtime: Runtime, listener: Listener) -> Hearing:
         outdated_settings=heard.settings != listener.script_fingerprint if heard.settings else None,
         waiting_since=oldest.received_at if oldest else None,
     )
-
-
-def stranded_inboxes(runtime: Runtime) -> list[str]:
-    return [
-        f"listeners.{name} is not in this file, and its inbox holds messages. Put it back to publish them."
-        for name in ever_listened(runtime.table)
-        if name not in runtime.config.listeners and next(inbox_of(runtime, name).waiting(), None)
-    ]

@@ -141,6 +141,8 @@ class ExportReport(BaseModel):
     reconcile_error: str | None
     paused_since: datetime | None
     outbox: OutboxReport | None
+    # No run starts, because of this doubt about its name.
+    stopped: str | None
     problems: list[ProblemReport]
 
 
@@ -184,6 +186,16 @@ class SyncDetail(SyncReport):
     blocked: str | None
 
 
+class RemovedReport(BaseModel):
+    name: str
+    # This one names it in `renamed_from`, and has yet to take over.
+    heir: str | None
+    unfinished_run: RunReport | None
+    open_problems: int
+    waiting_saves: int
+    waiting_posts: int
+
+
 class StatusReport(BaseModel):
     account: str
     blocked: str | None
@@ -191,6 +203,8 @@ class StatusReport(BaseModel):
     # These include the exports of each sync.
     exports: list[ExportReport]
     listeners: list[ListenerReport]
+    # These are no longer in the file, and have left something open.
+    removed: list[RemovedReport]
     warnings: list[str]
 
 

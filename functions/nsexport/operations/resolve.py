@@ -1,4 +1,4 @@
-from nsexport.jobs import runs
+from nsexport.operations.cancel_run import cancel_run
 from nsexport.operations.selection import Selection
 from nsexport.operations.verdicts import note_verdict, verdict_on
 from nsexport.pipeline.problems import key_of, resolve_problems
@@ -9,7 +9,7 @@ from nsexport.pipeline.untaken import Untaken
 def dismiss(runtime: Runtime, name: str, selection: Selection) -> None:
     """A failed run is cancelled, so its watermark stays. One that is at work is left alone."""
     if selection.unfinished and selection.unfinished.status == "failed":
-        runs.cancel(runtime, name, selection.unfinished.id)
+        cancel_run(runtime, selection.unfinished)
     refused = {f"{problem.record_id}/{problem.id}" for problem in selection.problems if problem.destination}
     lost = {problem.run for problem in selection.problems if problem.destination and problem.record_id is None}
     if refused:

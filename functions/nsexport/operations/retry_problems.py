@@ -171,7 +171,7 @@ def _replay(runtime: Runtime, export: Export, rejected: list[tuple[Problem, byte
             retrial.left[problem.id] = "Its run also published that key, and which is newer cannot be told."
         elif export.key and not last_run and last_deletion >= problem.run:
             retrial.left[problem.id] = "Without files, nothing tells whether a later run deleted that key."
-        elif export.key and not (table or "files" in export.to) and latest and latest.id != problem.run:
+        elif export.key and not (table or "files" in export.to) and (latest is None or latest.id != problem.run):
             retrial.left[problem.id] = "Without files, nothing tells whether a later run sent a newer version."
         else:
             job = runtime.job(find_run(runtime, export.name, problem.run), problem.job or "")

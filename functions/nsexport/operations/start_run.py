@@ -10,6 +10,7 @@ from nsexport.jobs.state import Batch, Run
 from nsexport.model.errors import NoCredentialsError, SecretDeniedError, UsageError
 from nsexport.operations.check_config import check_feed
 from nsexport.operations.deployed import note_credentials_missing
+from nsexport.operations.take_over import StoppedError, take_over
 from nsexport.pipeline.account import check_account
 from nsexport.pipeline.protocols import kind_of
 from nsexport.pipeline.requests import ask_for_full_load, ask_for_pass, start_reconciling
@@ -94,7 +95,7 @@ def start_on_trigger(runtime: Runtime, name: str, due_at: datetime, batch: Batch
         run = runs.start(
             runtime, replace(spec_of(_ready_export(runtime, name, check_login)), batch=batch), due_at=due_at
         )
-    except (NoCredentialsError, LoginsPausedError, runs.WaitingForRetryError, runs.PausedError) as error:
+    except (NoCredentialsError, LoginsPausedError, runs.WaitingForRetryError, runs.PausedError, StoppedError) as error:
         if isinstance(error, NoCredentialsError):
             note_credentials_missing(runtime)
         logger.info("Skipped a trigger", extra={"export": name, "cause": type(error).__name__})
@@ -117,4 +118,5 @@ def _ready_export(runtime: Runtime, name: str, check_credentials: Callable[[Runt
     if kind_of(export).traits.needs_slot:
         check_credentials(runtime)
     check_account(runtime, runtime.config, bind=True)
+    take_over(runtime, export)
     return export

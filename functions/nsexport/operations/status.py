@@ -13,9 +13,10 @@ from nsexport.model.rows import timestamp_text
 from nsexport.operations.certificate import certificate_warnings
 from nsexport.operations.compare_deployed import any_difference
 from nsexport.operations.deployed import Deployed, credentials_missing_at, last_deployed
-from nsexport.operations.hearing import hearing, stranded_inboxes
+from nsexport.operations.hearing import hearing
 from nsexport.operations.overdue import overdue_since
 from nsexport.operations.posting import report_outbox
+from nsexport.operations.removed import left_open
 from nsexport.operations.reports import (
     ExportDetail,
     ExportReport,
@@ -57,9 +58,8 @@ def overall_status(runtime: Runtime, *, unattended: bool = False) -> StatusRepor
         ],
         exports=exports,
         listeners=[_report_listener(runtime, deployed, listener) for listener in runtime.config.listeners.values()],
-        warnings=(_warnings(runtime, deployed) if unattended else [])
-        + stranded_inboxes(runtime)
-        + certificate_warnings(runtime),
+        removed=left_open(runtime),
+        warnings=(_warnings(runtime, deployed) if unattended else []) + certificate_warnings(runtime),
     )
 
 
@@ -99,12 +99,13 @@ def run_status(runtime: Runtime, name: str, run_id: str) -> RunDetail:
 
 
 def find_run(runtime: Runtime, name: str, run_id: str) -> Run:
-    run = runtime.state_of(name).run
-    if run is None or run.id != run_id:
-        run = runtime.history(name).get(run_id) if run_id else None
-    if run is None:
-        raise UsageError(f"{name} has no run {run_id!r}. `nsexport status {name}` lists its runs.")
-    return run
+    """It may be a run of an earlier name."""
+    state = runtime.state_of(name)
+    for each in state.names if run_id else ():
+        run = (state if each == name else runtime.state_of(each)).run
+        if run := run if run and run.id == run_id else runtime.history(each).get(run_id):
+            return run
+    raise UsageError(f"{name} has no run {run_id!r}. `nsexport status {name}` lists its runs.")
 
 
 def _report_listener(runtime: Runtime, deployed: Deployed, listener: Listener) -> ListenerReport:
@@ -151,6 +152,7 @@ def _report_export(runtime: Runtime, deployed: Deployed, export: Feed) -> Export
         paused_since=state.paused_at,
         outbox=outbox,
         reconcile_error=state.reconcile_error,
+        stopped=state.stopped.cause if state.stopped else None,
         problems=listed,
     )
 

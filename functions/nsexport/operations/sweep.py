@@ -12,7 +12,9 @@ from nsexport.jobs.state import ExportState
 from nsexport.model.errors import NsexportError
 from nsexport.operations.deliver_saves import sweep_inbox
 from nsexport.operations.deployed import note_deployed
+from nsexport.operations.removed import delete_dismissed
 from nsexport.operations.sync_events import announce_sync, states_of
+from nsexport.operations.take_over import may_run, pass_on_leftovers
 from nsexport.pipeline.protocols import destinations
 from nsexport.pipeline.requests import start_reconciling, start_what_is_owed
 from nsexport.pipeline.runtime import Runtime
@@ -28,12 +30,12 @@ def sweep(runtime: Runtime) -> None:
     failures: list[Exception] = []
     states = list(runtime.exports.scan(on_damage=failures.append))
     note_deployed(runtime)
-    unheard = runtime.config.listeners.keys() - {state.name for state in states}
-    for state in [*states, *(ExportState(name=name) for name in sorted(unheard))]:
+    never_run = feeds_of(runtime.config).keys() - {state.name for state in states}
+    for state in [*states, *(ExportState(name=name) for name in sorted(never_run))]:
         with _noting(failures, export=state.name, run=state.run.id if state.run else None):
             sweep_export(runtime, state)
             is_idle = (state.run is None or state.run.is_final) and not state.paused_at
-            if is_idle and (export := runtime.config.exports.get(state.name)):
+            if (export := runtime.config.exports.get(state.name)) and may_run(runtime, export, state) and is_idle:
                 if state.poll_owed or state.backfill:
                     start_what_is_owed(runtime, export)
                 elif state.reconcile_owed:
@@ -57,10 +59,12 @@ def _noting(failures: list[Exception], **fields: str | None) -> Iterator[None]:
 def sweep_export(runtime: Runtime, state: ExportState) -> None:
     if state.run and state.run.is_active:
         rescue(runtime, state.run)
+    delete_dismissed(runtime, state)
+    pass_on_leftovers(runtime, state)
     if listener := runtime.config.listeners.get(state.name):
         sweep_inbox(runtime, listener)
     wake_if_due(runtime, state.name)
-    if tidy_if_due(runtime, state) and state.run:
+    if tidy_if_due(runtime, state) and state.run and not state.renamed_to:
         forget_sent(runtime, state.name, runtime.clock.now() - state.run.policy.keep)
     announce(runtime, state)
 

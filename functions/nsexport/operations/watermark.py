@@ -68,6 +68,8 @@ def move_watermark(runtime: Runtime, export: Export, seen: Bookmark, instant: da
     check_account(runtime, runtime.config, bind=True)
 
     def change(state: ExportState) -> None:
+        if state.renamed_to:
+            raise NsexportError(f"exports.{export.name} was renamed to {state.renamed_to}. Move the watermark of that.")
         if state.run and not state.run.is_final:
             raise NsexportError(
                 f"exports.{export.name}: run {state.run.id} is unfinished. Wait for it, or retry or cancel it, first."

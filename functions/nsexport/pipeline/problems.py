@@ -22,14 +22,17 @@ def store_problem(runtime: Runtime, run: Run, met: Problem, data: bytes | None =
 
 def reopen_problem(runtime: Runtime, export: str, run_id: str, met: Problem, data: bytes | None) -> None:
     """It takes the place of the same problem from an earlier try, even one that was resolved."""
-    _store(runtime, met.model_copy(update={"export": export, "run": run_id}), data, Items.put)
+    problem = met.model_copy(update={"export": export, "run": run_id})
+    # After a rename its data lies in the earlier name's folder, where nothing else leads to it.
+    problem.data = earlier.data if (earlier := _problems(runtime, export).get(key_of(problem))) else None
+    _store(runtime, problem, data, Items.put)
 
 
 def _store(
     runtime: Runtime, problem: Problem, data: bytes | None, write: Callable[[Items[Problem], str, Problem], None]
 ) -> None:
     problem.at = runtime.clock.now()
-    if data is not None:
+    if data is not None and problem.data is None:
         problem.data = f"{work_prefix(problem.export)}{PROBLEMS_FOLDER}/{key_of(problem)}.json"
     # The item comes first, so that no record's data is ever left where nothing leads to it and nothing deletes it.
     write(_problems(runtime, problem.export), key_of(problem), problem)
@@ -68,6 +71,29 @@ def resolve_problems(runtime: Runtime, export: str, keys: Iterable[str]) -> None
             has_any = True
     if has_any:
         runtime.update_state(export, call_the_sweep)
+
+
+def move_problems(runtime: Runtime, old: ExportState, new: str) -> None:
+    """It is idempotent. A problem's data stays where it is, and only the new item leads to it."""
+
+    def leave(problem: Problem) -> None:
+        problem.is_resolved, problem.data = True, None
+
+    moved = []
+    for problem in newest_problems(runtime, old.name):
+        if not _is_read_again(runtime, old, problem):
+            _problems(runtime, new).create(key_of(problem), problem.model_copy(update={"export": new}))
+            _problems(runtime, old.name).update(key_of(problem), problem, leave)
+        moved.append(key_of(problem))
+    resolve_problems(runtime, old.name, moved)
+
+
+def _is_read_again(runtime: Runtime, old: ExportState, problem: Problem) -> bool:
+    """Tells whether the sweep would have forgotten it."""
+    if problem.kind != "row" or (latest := old.run) is None:
+        return False
+    run = latest if latest.id == problem.run else runtime.history(old.name).get(problem.run)
+    return (run is not None and run.commit is None) or (latest.read_everything and problem.run < latest.id)
 
 
 def forget_settled(runtime: Runtime, run: Run, *, has_read_everything: bool) -> None:

@@ -100,7 +100,8 @@ class Destination:
 @dataclass(frozen=True)
 class SourceKind:
     open: Callable[[Runtime, Any, Host], Source]
-    describer: Callable[[str, Any], Describe]
+    # It is given the account, the feed, and the name that event ids are made of, if that may be another.
+    describer: Callable[[str, Any, str | None], Describe]
     traits: Traits = field(default_factory=Traits)
     added_fields: frozenset[str] = ADDED_FIELDS
     # It tells the source what was published. It works as a destination does, after all the others.

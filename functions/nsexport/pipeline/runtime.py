@@ -1,5 +1,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from nsexport.config import Config, Feed
@@ -7,6 +8,7 @@ from nsexport.config.feeds import feeds_of
 from nsexport.config.hashes import definition_hash
 from nsexport.jobs.attempt import Attempt
 from nsexport.jobs.runner import Runner
+from nsexport.jobs.state import ExportState
 from nsexport.model.catalog import Catalog, TableCatalog
 from nsexport.model.errors import NsexportError
 from nsexport.model.ports import Bus, Topic
@@ -27,6 +29,12 @@ class Runtime(Runner):
     topic: Topic | None = None
     catalog: Catalog | None = None
     tables: TableCatalog | None = None
+
+    @cached_property
+    def removed(self) -> dict[str, ExportState]:
+        """Holds the state of each name that the file lacks, as first read. All of a sync's exports may ask for it."""
+        feeds = feeds_of(self.config)
+        return {state.name: state for state in self.exports.scan(on_damage=lambda _: None) if state.name not in feeds}
 
 
 Step = Attempt[Runtime]

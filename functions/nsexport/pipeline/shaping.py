@@ -34,7 +34,7 @@ class Shaper:
     def __init__(self, runtime: Runtime, schema: Schema, run: str, is_overdue: Callable[[], bool]) -> None:
         self._runtime, self._schema, self._feed, self._run = runtime, schema, schema.feed, run
         kind = kind_of(self._feed)
-        self.describe, self._is_overdue = kind.describer(runtime.config.netsuite.account, self._feed), is_overdue
+        self.describe, self._is_overdue = kind.describer(runtime.config.netsuite.account, self._feed, None), is_overdue
         patience = _PATIENCE_WHEN_URGENT if kind.traits.is_urgent else _PATIENCE
         self._patience = min(patience, self._feed.jobs.stuck_after / 4)
         self._new_names = lru_cache(maxsize=16)(self._names_for)

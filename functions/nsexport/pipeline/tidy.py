@@ -11,7 +11,7 @@ from nsexport.keyindex.shards import Directory
 from nsexport.migrations.key_index import is_bucket_of_lines
 from nsexport.model import documents
 from nsexport.model.errors import LostFileError
-from nsexport.model.ports import work_prefix
+from nsexport.model.ports import WORK_PREFIX, work_prefix
 from nsexport.pipeline.problems import (
     forget_rejections,
     forget_resolved,
@@ -28,12 +28,14 @@ _EARLIER_RUNS_SEEN = 10
 def tidy_if_due(runtime: Runtime, state: ExportState) -> bool:
     now, run = runtime.clock.now(), state.run
     if run is None:
+        if state.has_resolved_problems:
+            forget_resolved(runtime, state.name, now)
         return False
     last_change = run.finished_at if run.is_final and run.finished_at else run.started_at
     if state.tidied_at and state.tidied_at > max(last_change, now - _AT_LEAST_EVERY):
         return False
     _delete_work_files(runtime, state, run)
-    _forget_old_runs(runtime, run)
+    _forget_old_runs(runtime, state, run)
     _forget_rows_read_again(runtime, run)
     # Each sample takes the place of the one before.
     settles_rows = run.read_everything or (run.mode == "limit" and run.status == "succeeded")
@@ -54,7 +56,7 @@ def tidy_if_due(runtime: Runtime, state: ExportState) -> bool:
 
 def _delete_work_files(runtime: Runtime, state: ExportState, run: Run) -> None:
     # This is safe however stale `state` is: a later run writes under a later id, and builds only on what `state` names.
-    prefix = work_prefix(state.name)
+    keys = [key for name in state.names for key in runtime.blobs.keys(work_prefix(name))]
     needed: set[str] = set()
     for bookmark in filter(None, (state.bookmark, None if run.is_final else run.bookmark_before)):
         needed.update(_texts_in(bookmark.model_dump()))
@@ -64,15 +66,15 @@ def _delete_work_files(runtime: Runtime, state: ExportState, run: Run) -> None:
             # A later commit may have replaced it, and may build on any of its shards.
             return
         if bookmark.to_migrate:
-            needed.update(filter(is_bucket_of_lines, runtime.blobs.keys(prefix)))
+            needed.update(filter(is_bucket_of_lines, keys))
         needed.update(shard.file for shard in directory.shards)
 
     def is_spent(key: str) -> bool:
-        run_id = key.removeprefix(prefix).partition("/")[0]
+        run_id = key.removeprefix(WORK_PREFIX).split("/")[1]
         # A run's id starts with a digit, so any other folder sorts after it and is kept.
         return key not in needed and (run_id < run.id or (run_id == run.id and run.is_final))
 
-    runtime.blobs.delete([key for key in runtime.blobs.keys(prefix) if is_spent(key)])
+    runtime.blobs.delete([key for key in keys if is_spent(key)])
 
 
 def _texts_in(value: object) -> Iterator[str]:
@@ -92,8 +94,14 @@ def _runs_before(runtime: Runtime, latest: Run) -> Iterator[Run]:
     return islice(runtime.history(latest.export).scan(after=latest.id, descending=True), _EARLIER_RUNS_SEEN)
 
 
-def _forget_old_runs(runtime: Runtime, latest: Run) -> None:
-    history = runtime.history(latest.export)
+def _forget_old_runs(runtime: Runtime, state: ExportState, latest: Run) -> None:
+    # The heir has the problems, so it knows which runs to keep.
+    for name in () if state.renamed_to else state.names:
+        _forget_runs_of(runtime, name, latest)
+
+
+def _forget_runs_of(runtime: Runtime, name: str, latest: Run) -> None:
+    history = runtime.history(name)
     with_problems = cache(lambda: {problem.run for problem in newest_problems(runtime, latest.export)})
     for run in history.scan():
         if run.id >= latest.id or runtime.clock.now() - (run.finished_at or run.started_at) < latest.policy.keep:

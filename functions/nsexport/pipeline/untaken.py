@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import takewhile
 
 from nsexport.model.items import Items
@@ -46,6 +47,10 @@ class Untaken:
         for mark in list(filter(is_meant, self._marks.scan())):
             self._marks.update(mark.key, mark, change)
 
-    @property
+    def dismiss_all(self) -> None:
+        for mark in list(self._marks.scan()):
+            self.dismiss(*mark.key.rsplit("/", 1))
+
+    @cached_property
     def _marks(self) -> Items[Mark]:
-        return self.runtime.items(f"{OUTBOX}/{self.export}/untaken", Mark)
+        return self.runtime.items(f"{OUTBOX}/{self.runtime.state_of(self.export).first_name}/untaken", Mark)

@@ -11,8 +11,8 @@ from nsexport.sources.links import fill, netsuite_page
 
 
 class RecordDetails:
-    def __init__(self, account: str, export: Export) -> None:
-        self._account, self._export = account, export
+    def __init__(self, account: str, export: Export, first_name: str | None = None) -> None:
+        self._account, self._export, self._first_name = account, export, first_name or export.name
         # The export's own `key` may be another column.
         self._has_internal_id = export.record is not None and catalogued(export.record).key == ("id",)
 
@@ -23,7 +23,7 @@ class RecordDetails:
         record_id = record.record_id or (record.key if internal_id is None else str(internal_id))
         version = {
             "account": self._account,
-            "name": export.name,
+            "name": self._first_name,
             "key": record.key,
             "op": row["_op"],
             "stamp": row["_changed_at"],
@@ -50,7 +50,7 @@ class RecordDetails:
 
 
 class SaveDetails:
-    def __init__(self, account: str, listener: Feed) -> None:
+    def __init__(self, account: str, listener: Feed, first_name: str | None = None) -> None:
         self._account, self._listener = account, listener
 
     def __call__(self, record: Record, occasion: str | None) -> dict[str, Any]:

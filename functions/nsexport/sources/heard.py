@@ -13,6 +13,8 @@ _PARTITION = "listeners"
 
 class Heard(Stored):
     listening_since: datetime | None = None
+    # This tells which saves the listener asked for, when it was last in the file.
+    subject: str | None = None
     last_at: datetime | None = None
     # These settings are those of the latest save, which the outbox may have sent before an earlier one.
     settings: str | None = None
@@ -38,9 +40,9 @@ def note_heard(inbox: Inbox, messages: list[Message]) -> None:
     _notes(inbox).update(inbox.name, Heard(), lambda heard: heard.take_in(messages))
 
 
-def note_listening(inbox: Inbox, now: datetime) -> None:
+def note_listening(inbox: Inbox, subject: str, now: datetime) -> None:
     def change(heard: Heard) -> None:
-        heard.listening_since = heard.listening_since or now
+        heard.listening_since, heard.subject = heard.listening_since or now, subject
 
     _notes(inbox).update(inbox.name, Heard(), change)
 

@@ -7,11 +7,13 @@ handler imports this, so it imports nothing heavy.
 import base64
 import io
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from heapq import merge
 
 from nsexport.model.errors import DamagedItemError, IncompleteError
+from nsexport.model.fingerprint import fingerprint
 from nsexport.model.items import parse_item
 from nsexport.model.ports import INBOX_FOLDER, WORK_PREFIX, Blobs, Item, Table
 from nsexport.model.stored import Stored
@@ -31,6 +33,9 @@ class Message(Stored):
     blob: str | None = None
     # This is of the body as it came, in bytes.
     size: int = 0
+    # Its event's id is made of these and the listener's first name, which the webhook handler cannot read.
+    account: str | None = None
+    webhook: str | None = None
 
     @property
     def key(self) -> str:
@@ -39,6 +44,10 @@ class Message(Stored):
     @property
     def is_asked_for(self) -> bool:
         return bool(self.packed or self.blob)
+
+
+def message_id(account: str, listener: str, webhook: str) -> str:
+    return fingerprint({"account": account, "name": listener, "webhook": webhook})
 
 
 class _Published(Stored):
@@ -51,6 +60,8 @@ class Inbox:
     blobs: Blobs
     new_id: Callable[[], str]
     name: str
+    # The listener had these names, oldest first. What waits under any of them is part of this inbox.
+    earlier_names: Sequence[str] = ()
 
     def add(self, message: Message, body: bytes | None) -> None:
         if body is not None:
@@ -61,13 +72,19 @@ class Inbox:
                 message.blob = f"{WORK_PREFIX}{self.name}/{INBOX_FOLDER}/{message.key}"
                 self.blobs.put(message.blob, io.BytesIO(packed))
         # The key is taken only by a repeat of the same microsecond.
-        self.table.put(Item(self._waiting, message.key, self.new_id(), message.as_json()), replacing=None)
+        self.table.put(Item(self._partitions[0], message.key, self.new_id(), message.as_json()), replacing=None)
 
     def waiting(self, *, newest_first: bool = False) -> Iterator[Message]:
-        return (parse_item(item, Message) for item in self.table.query(self._waiting, descending=newest_first))
+        each = (self.table.query(partition, descending=newest_first) for partition in self._partitions)
+        return (parse_item(item, Message) for item in merge(*each, key=lambda item: item.key, reverse=newest_first))
+
+    def event_id(self, message: Message) -> str:
+        if message.account is None or message.webhook is None:
+            return message.id
+        return message_id(message.account, self._first_name, message.webhook)
 
     def get(self, key: str) -> Message | None:
-        item = self.table.get(self._waiting, key)
+        item = self._item(key)
         return parse_item(item, Message) if item else None
 
     def body_of(self, message: Message) -> bytes:
@@ -75,7 +92,7 @@ class Inbox:
             try:
                 return zlib.decompress(base64.b64decode(message.packed or ""))
             except (ValueError, zlib.error):
-                raise DamagedItemError(self._waiting, message.key) from None
+                raise DamagedItemError(self._partition_of(message), message.key) from None
         try:
             with self.blobs.open(message.blob) as stream:
                 return zlib.decompress(stream.read())
@@ -83,28 +100,39 @@ class Inbox:
             raise IncompleteError(
                 f"A message's body is missing from {self.blobs.url(message.blob)}, or damaged, and later messages wait "
                 "for it. Restore it, or copy it from an earlier aws.bucket or aws.prefix. To give that save up, delete "
-                f"the item {message.key} of the partition {self._waiting} from nsexport's table."
+                f"the item {message.key} of the partition {self._partition_of(message)} from nsexport's table."
             ) from None
 
     def is_pending(self, message: Message) -> bool:
         """Once this is False for a message, it stays so."""
-        return message.is_asked_for and self.table.get(self._published, message.id) is None
+        return message.is_asked_for and self.table.get(self._published, self.event_id(message)) is None
 
     def note_published(self, message: Message, now: datetime) -> None:
         forget_at = now + _REPEATS_KNOWN_FOR
-        item = Item(self._published, message.id, self.new_id(), _Published().as_json(), forget_at)
+        item = Item(self._published, self.event_id(message), self.new_id(), _Published().as_json(), forget_at)
         self.table.put(item, replacing=None)
 
     def remove(self, message: Message) -> None:
         """The message must not be pending."""
         if message.blob:
             self.blobs.delete([message.blob])
-        self.table.delete(self._waiting, message.key)
+        for partition in self._partitions:
+            self.table.delete(partition, message.key)
+
+    def _item(self, key: str) -> Item | None:
+        return next(filter(None, (self.table.get(partition, key) for partition in self._partitions)), None)
+
+    def _partition_of(self, message: Message) -> str:
+        return item.partition if (item := self._item(message.key)) else self._partitions[0]
 
     @property
-    def _waiting(self) -> str:
-        return f"inbox/{self.name}"
+    def _first_name(self) -> str:
+        return self.earlier_names[0] if self.earlier_names else self.name
+
+    @property
+    def _partitions(self) -> list[str]:
+        return [f"inbox/{name}" for name in dict.fromkeys([self.name, *self.earlier_names])]
 
     @property
     def _published(self) -> str:
-        return f"published/{self.name}"
+        return f"published/{self._first_name}"

@@ -7,6 +7,7 @@ from typing import Any
 
 from nsexport.config import Feed
 from nsexport.config.saves import CREATIONS
+from nsexport.jobs.state import ExportState
 from nsexport.model.columns import untyped
 from nsexport.model.errors import IncompleteError
 from nsexport.model.manifest import Manifest
@@ -34,8 +35,8 @@ _SLOW = timedelta(seconds=2)
 _CHANGES: dict[str, Change] = {**dict.fromkeys(CREATIONS, "created"), "delete": "deleted"}
 
 
-def inbox_of(runtime: Runtime, name: str) -> Inbox:
-    return Inbox(runtime.table, runtime.blobs, runtime.new_id, name)
+def inbox_of(runtime: Runtime, name: str, state: ExportState | None = None) -> Inbox:
+    return Inbox(runtime.table, runtime.blobs, runtime.new_id, name, (state or runtime.state_of(name)).earlier_names)
 
 
 class SavesSource:
@@ -59,7 +60,7 @@ class SavesSource:
                 for message, is_pending in zip(messages, executor.map(self.inbox.is_pending, messages), strict=True):
                     taken.append(message.key)
                     if is_pending:
-                        first_keys.setdefault(message.id, message.key)
+                        first_keys.setdefault(self.inbox.event_id(message), message.key)
         keys = list(first_keys.values())
         reading = Reading(window=request.window, columns=[], key=[], notes=keys, receipt=taken)
         return SourcePlan(reading, [{"messages": len(keys)}], expected_rows=len(keys))
@@ -87,7 +88,7 @@ class SavesSource:
                 f"The message {key} left the inbox unpublished, so something else deletes from nsexport's table. "
                 "Stop that, and cancel this run to publish the others."
             )
-        return message.id, parse_save(self.inbox.body_of(message))
+        return self.inbox.event_id(message), parse_save(self.inbox.body_of(message))
 
 
 def _one_batch(waiting: Iterator[Message]) -> Iterator[Message]:

@@ -30,6 +30,11 @@ def note_visibility(runtime: Runtime, export: str, visibility: Visibility) -> No
     runtime.items("sights", _Seen).update(export, _Seen(), change)
 
 
+def carry_visibility(runtime: Runtime, old: str, new: str) -> None:
+    if (seen := runtime.items("sights", _Seen).get(old)) and seen.noted_at:
+        note_visibility(runtime, new, seen.visibility)
+
+
 @dataclass
 class VisibilityCheck:
     runtime: Runtime

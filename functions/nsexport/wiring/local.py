@@ -119,8 +119,8 @@ class LocalDeployment:
             # The crashed worker's job stays leased to this process, so only leaving frees it.
             for crash in crashes:
                 raise NsexportError(f"The state in {self.description} could not be kept: {crash}") from crash
-            for export in exports:
-                sweep_export(self.runtime, self.runtime.state_of(export))
+            for name in (name for export in exports for name in self.runtime.state_of(export).names):
+                sweep_export(self.runtime, self.runtime.state_of(name))
             tidy_destinations(self.runtime, feeds_of(self.runtime.config).keys() & exports)
 
         count = self.runtime.config.workers_for(exports)

@@ -182,7 +182,7 @@ def test_the_inbox_of_a_removed_listener_is_kept_and_told_of(cloud):
     cloud.post("a", save(1))
     cloud.deploy("")
     cloud.drain()
-    assert "listeners.orders is not in this file" in overall_status(cloud.runtime).warnings[0]
+    assert [(one.name, one.waiting_saves) for one in overall_status(cloud.runtime).removed] == [("orders", 1)]
     cloud.deploy(ORDERS)
     settle(cloud)
     assert cloud.record_ids() == ["1"]

@@ -26,7 +26,8 @@ class Sent(Stored):
 
 
 def sent_log(runtime: Runtime, export: str) -> Items[Sent]:
-    return runtime.items(f"sent/{export}", Sent)
+    """It stays under the first name, so it goes on across a rename."""
+    return runtime.items(f"sent/{runtime.state_of(export).first_name}", Sent)
 
 
 def copy_staged(runtime: Runtime, file: StagedFile, key: str) -> StagedFile:

@@ -53,7 +53,8 @@ class StagesEvents(Destination):
 
     def writer(self, step: Step, schema: Schema) -> Writer:
         """An event is built as its row is read, so that sending it needs neither the source nor the configuration."""
-        describe = kind_of(schema.feed).describer(self.runtime.config.netsuite.account, schema.feed)
+        account = self.runtime.config.netsuite.account
+        describe = kind_of(schema.feed).describer(account, schema.feed, step.run.first_name)
 
         def line(record: Record) -> bytes:
             # Where no new timestamp sets a version apart, its run must: a record that goes A, B, A would be left at B.

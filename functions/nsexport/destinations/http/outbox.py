@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from functools import cached_property
 from typing import TypeVar
 
 from nsexport.destinations.events.log import copy_staged
@@ -77,21 +78,21 @@ class Outbox:
 
     @property
     def fresh(self) -> Items[Parcel]:
-        return self.runtime.items(f"{OUTBOX}/{self.name}", Parcel)
+        return self.runtime.items(f"{OUTBOX}/{self._home}", Parcel)
 
     @property
     def failed(self) -> Items[Parcel]:
-        return self.runtime.items(f"{OUTBOX}/{self.name}/failed", Parcel)
+        return self.runtime.items(f"{OUTBOX}/{self._home}/failed", Parcel)
 
     def parcels(self) -> Iterator[Parcel]:
         yield from self.failed.scan()
         yield from self.fresh.scan()
 
     def standing(self) -> Standing:
-        return self.runtime.items("targets", Standing).get(self.name) or Standing()
+        return self.runtime.items("targets", Standing).get(self._home) or Standing()
 
     def update(self, change: Callable[[Standing], Result]) -> Result:
-        return self.runtime.items("targets", Standing).update(self.name, Standing(), change)
+        return self.runtime.items("targets", Standing).update(self._home, Standing(), change)
 
     def add_file(self, run: str, file: StagedFile, *, keep_retry_data: bool, settles: bool = False) -> None:
         key = self._new_key()
@@ -141,6 +142,11 @@ class Outbox:
             standing.backoff_until, standing.forced_at = LONG_AGO, self._now
 
         self.update(change)
+
+    @cached_property
+    def _home(self) -> str:
+        """Its items stay under the first name, so a rename moves none and has one lease."""
+        return self.runtime.state_of(self.name).first_name
 
     @property
     def _now(self) -> datetime:

@@ -48,7 +48,7 @@ def target_of(runtime: Runtime, feed: Feed) -> Target:
 
 def can_post(runtime: Runtime, name: str) -> bool:
     feed = feeds_of(runtime.config).get(name)
-    return bool(feed and feed.http and not runtime.state_of(name).paused_at)
+    return bool(feed and feed.http and not ((state := runtime.state_of(name)).paused_at or state.renamed_to))
 
 
 def wake_if_due(runtime: Runtime, name: str, within: timedelta = timedelta(0)) -> None:

@@ -24,9 +24,6 @@ define(
       const result = webhook.post(message);
       if (result.isAccepted) {
         outbox.remove(id);
-      } else if (result.answer === 404 && !settings.listeners.some(({ name }) => name === message.listener)) {
-        log.audit({ title: 'nsexport', details: `Message ${message.id} is dropped: ${message.listener} was removed` });
-        outbox.remove(id);
       } else {
         outbox.postpone(id, result.answer, result.isOutage ? 1 : MINUTES_AFTER_REFUSAL);
       }
