@@ -151,7 +151,7 @@ def wind_up(runtime: Runner, state: ExportState, *, by_hand: bool) -> bool:
         return True
     if run.commit is None or (_needs_restart(run) and not needs_a_person(runtime, run)):
         _retire(runtime, state, run)
-    elif run.status == "failed" and (by_hand or _is_due_another_try(runtime, run)):
+    elif run.status == "failed" and (by_hand or (not state.paused_at and _is_due_another_try(runtime, run))):
         run.status, run.finished_at, run.error, run.round = "running", None, None, Round(number=run.round.number + 1)
     return run.is_final
 

@@ -12,7 +12,7 @@ from nsexport.jobs.state import Run
 from nsexport.operations.posting import report_outbox
 from nsexport.operations.removed import is_removed, left_open, waiting_posts, waiting_saves
 from nsexport.operations.reports import ProblemReport, report_problem
-from nsexport.operations.verdicts import Verdict, verdict_on
+from nsexport.operations.verdicts import verdict_on
 from nsexport.pipeline.problems import newest_problems
 from nsexport.pipeline.runtime import Runtime
 
@@ -49,9 +49,10 @@ def errors(runtime: Runtime, name: str | None, dead_letters: int) -> ErrorsRepor
         names = list(sync.exports)
     else:
         names = [name if is_removed(runtime, name) else feed_named(runtime.config, name).name]
+    in_file = feeds_of(runtime.config)
     causes: dict[tuple[str, str, str], Cause] = {}
     for feed in names:
-        for problem in _all_of(runtime, feed):
+        for problem in (_all_of if feed in in_file else _left_by)(runtime, feed):
             first = Cause(
                 name=feed,
                 kind=problem.kind,
@@ -72,14 +73,6 @@ def errors(runtime: Runtime, name: str | None, dead_letters: int) -> ErrorsRepor
 
 def _all_of(runtime: Runtime, name: str) -> Iterator[ProblemReport]:
     state, verdict = runtime.state_of(name), verdict_on(runtime, name)
-    if is_gone := name not in feeds_of(runtime.config):
-        # These doubts are of runs that will never be.
-        state.stopped, state.reconcile_error, verdict = None, None, Verdict()
-        cause = f"{name} is no longer in the file. Put it back to publish what waits, or run `nsexport resolve {name}`."
-        if parcels := waiting_posts(runtime, state):
-            yield _without_record("outbox", "", min(parcel.since for parcel in parcels), "outbox", cause)
-        for key, at in reversed(waiting_saves(runtime, state)):
-            yield _without_record(key, "", at, "save", cause)
     if state.stopped:
         yield _without_record("name", "", state.stopped.at, "name", state.stopped.cause)
     if state.run and state.failing:
@@ -94,9 +87,23 @@ def _all_of(runtime: Runtime, name: str) -> Iterator[ProblemReport]:
             or f"{verdict.differences:,} rows differ from NetSuite. Run `nsexport verify {name} --repair`."
         )
         yield _without_record(VERDICT_ID, "", verdict.at, "verify", cause)
-    if not is_gone and (outbox := report_outbox(runtime, name)) and outbox.cause:
+    if (outbox := report_outbox(runtime, name)) and outbox.cause:
         cause = f"{outbox.cause} Events wait in the outbox, and are posted once the target answers."
         yield _without_record("outbox", "", outbox.since, "outbox", cause)
+    for problem in newest_problems(runtime, name):
+        yield report_problem(problem, runtime.blobs)
+
+
+def _left_by(runtime: Runtime, name: str) -> Iterator[ProblemReport]:
+    state = runtime.state_of(name)
+    cause = f"{name} is no longer in the file. Put it back to publish what waits, or run `nsexport resolve {name}`."
+    if (run := state.run) and not run.is_final:
+        error = run.error or f"{name} is no longer in the file, and this run has not ended."
+        yield _without_record(run.id, run.id, run.finished_at or run.started_at, "run", error)
+    if parcels := waiting_posts(runtime, state):
+        yield _without_record("outbox", "", min(parcel.since for parcel in parcels), "outbox", cause)
+    for key, at in reversed(waiting_saves(runtime, state)):
+        yield _without_record(key, "", at, "save", cause)
     for problem in newest_problems(runtime, name):
         yield report_problem(problem, runtime.blobs)
 

@@ -212,7 +212,8 @@ def is_unwell(report: StatusReport | SyncDetail | ExportDetail) -> bool:
     parts: Sequence[SyncReport | ExportReport] = (
         [*report.syncs, *report.exports, *report.listeners] if isinstance(report, StatusReport) else [report]
     )
-    return report.blocked is not None or any(part.health in UNWELL for part in parts)
+    is_left_open = isinstance(report, StatusReport) and bool(report.removed)
+    return is_left_open or report.blocked is not None or any(part.health in UNWELL for part in parts)
 
 
 def report_run(run: Run) -> RunReport:
