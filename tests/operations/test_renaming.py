@@ -21,6 +21,7 @@ from tests.support.target import serving_target
 from tests.support.webhooks import ORDERS, SECRET, listening, post, save
 
 BOTH = 'to = ["files", "events"]\n'
+ONCE = 'record = "customer"\nmode = "once"\nexported_field = "custentity_exported"\n'
 
 
 def export(name, extra="", to=BOTH):
@@ -166,6 +167,18 @@ def test_a_committed_run_ends_first_and_an_uncommitted_one_is_given_up(cloud, si
     assert errors(cloud.runtime, None, 0).causes == []
 
 
+def test_a_committed_run_reaches_its_table_under_the_earlier_name(cloud):
+    table = 'to = ["table", "events"]\n'
+    cloud.deploy(export("a", to=table))
+    cloud.clock.sleep(1)
+    cloud.trigger("a")
+    cloud.settle(until=lambda: cloud.state("a").run.commit)
+    cloud.deploy(export("b", was("a"), to=table))
+    assert (cloud.run("b"), cloud.state("a").run.status) == (None, "succeeded")
+    assert (cloud.run("b").rows, len(cloud.events("a")), cloud.events("b")) == (3, 3, [])
+    assert cloud.tables.find("b")
+
+
 def test_a_save_has_one_event_id_whichever_path_and_whenever_it_is_posted(cloud):
     cloud.deploy(listener("a"))
     cloud.post("published", save(1), "a")
@@ -230,12 +243,11 @@ def test_a_new_name_with_a_vanished_definition_stops_and_asks(project, sim):
 def test_pending_write_backs_follow_a_rename(project, sim):
     sim.data.add_custom_field("customer", "custentity_exported", "Check Box")
     add_customers(sim, [1, 2])
-    once = 'record = "customer"\nmode = "once"\nexported_field = "custentity_exported"\n'
     sim.faults.locked_records = {("customer", 2)}
-    project.configure(f"[exports.a]\n{once}")
+    project.configure(f"[exports.a]\n{ONCE}")
     assert project.report("run", "a", "--write-back")["problems"] == 1
     sim.faults.locked_records = set()
-    project.configure(f"[exports.b]\n{once}{was('a')}")
+    project.configure(f"[exports.b]\n{ONCE}{was('a')}")
     assert project.report("retry", "b", "--write-back")["rows"] == 0
     assert [row["custentity_exported"] for row in sim.data.rows("customer")] == [True, True]
     assert project.report("errors")["causes"] == []
@@ -248,9 +260,7 @@ def test_a_pause_waiting_posts_untaken_marks_and_stored_events_follow_a_rename(c
     sim.data.add_custom_field("customer", "custentity_exported", "Check Box")
     cloud.loader_secrets, began = {"shipping/hook": HTTP_SECRET}, cloud.clock.now()
     with serving_target(sim.clock.now) as target:
-        once = (
-            f'record = "customer"\nmode = "once"\nexported_field = "custentity_exported"\nto = "http"\n{target.setting}'
-        )
+        once = f'{ONCE}to = "http"\n{target.setting}'
         target.answer = lambda event: (503,)
         cloud.deploy(f"[exports.a]\n{once}")
         cloud.run("a")
