@@ -233,7 +233,7 @@ def test_one_period_of_polls_heals_changes_that_no_poll_can_see(cloud, sim):
             cloud.settle()
         assert {name: len(cloud.rows(name)) - published[name] for name in HEALED} == differing
 
-    cloud.deploy(sync_of(HEALED, 'to = "files"\nprefix = "new_"'), concurrency=4)
+    cloud.deploy(sync_of(HEALED, 'to = "files"\nprefix = "new_"\nstart_afresh = true'), concurrency=4)
     run(cloud)
     for name in HEALED:
         healed, loaded = (

@@ -20,6 +20,7 @@ from tempfile import TemporaryDirectory
 
 EXPORT, LISTENER, LOADER_SECRET, DATABASE, PREFIX = "an_export", "a_listener", "a_secret", "lake", "team/"
 PLAIN_EXPORT, TABLE_DATABASE, HTTP_SECRET = "a_loader", "iceberg", "a_signing_key"
+EARLIER_NAME = "an_earlier_name"
 KEY_ID = "1234abcd-12ab-34cd-56ef-1234567890ab"
 STACK_ID = "arn:aws:cloudformation:us-east-1:123456789012:stack/Name/5f3a9c10-0b5a-11f1-9a41-3e6f8d2b5c90"
 
@@ -38,6 +39,7 @@ table_database = "{TABLE_DATABASE}"
 record = "customer"
 to = ["table", "files"]
 verify_schedule = "rate(1 day)"
+renamed_from = "{EARLIER_NAME}"
 http = {{ url = "https://example.com", secret = "{HTTP_SECRET}" }}
 
 [exports.{PLAIN_EXPORT}]

@@ -11,6 +11,7 @@ from nsexport.config.feeds import feeds_of
 from nsexport.model.catalog import table_name, table_names
 from tests.support.policies import (
     DATABASE,
+    EARLIER_NAME,
     EXPORT,
     HTTP_SECRET,
     KEY_ID,
@@ -99,6 +100,7 @@ class Role:
             for feeds, stand_in in ((self._config.exports, EXPORT), (self._config.listeners, LISTENER))
             for name, feed in feeds.items()
         }
+        stand_ins |= {table_name(name): EARLIER_NAME for feed in self._config.feeds for name in feed.renamed_from}
         tables = [f"table/{TABLE_DATABASE}/{stand_ins.get(table, table)}"] if table else []
         for part in ("catalog", f"database/{TABLE_DATABASE}", *tables):
             self.require(f"glue:{action}", f"arn:aws:glue:us-east-1:123456789012:{part}")

@@ -194,7 +194,7 @@ class ExportState(Stored):
     renamed_to: str | None = None
     # No run starts until a person has settled a doubt about the name.
     stopped: Stop | None = None
-    # A person gave up a removed listener's messages, or a removed export's posts, up to these keys.
+    # A person gave up what waited to be published, and to be posted, when it was removed, up to these keys.
     posts_dismissed_to: str | None = None
     saves_dismissed_to: str | None = None
 
