@@ -1,6 +1,5 @@
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 from nsexport.config import Config, Feed
@@ -12,6 +11,7 @@ from nsexport.jobs.state import ExportState
 from nsexport.model.catalog import Catalog, TableCatalog
 from nsexport.model.errors import NsexportError
 from nsexport.model.ports import Bus, Topic
+from nsexport.model.remembered import Remembered
 from nsexport.pipeline.account import check_account
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ class Runtime(Runner):
     catalog: Catalog | None = None
     tables: TableCatalog | None = None
 
-    @cached_property
+    @Remembered
     def removed(self) -> dict[str, ExportState]:
         """Holds the state of each name that the file lacks, as first read. All of a sync's exports may ask for it."""
         feeds = feeds_of(self.config)

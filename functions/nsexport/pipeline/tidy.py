@@ -56,7 +56,9 @@ def tidy_if_due(runtime: Runtime, state: ExportState) -> bool:
 
 def _delete_work_files(runtime: Runtime, state: ExportState, run: Run) -> None:
     # This is safe however stale `state` is: a later run writes under a later id, and builds only on what `state` names.
-    keys = [key for name in state.names for key in runtime.blobs.keys(work_prefix(name))]
+    def keys() -> Iterator[str]:
+        return (key for name in state.names for key in runtime.blobs.keys(work_prefix(name)))
+
     needed: set[str] = set()
     for bookmark in filter(None, (state.bookmark, None if run.is_final else run.bookmark_before)):
         needed.update(_texts_in(bookmark.model_dump()))
@@ -66,7 +68,7 @@ def _delete_work_files(runtime: Runtime, state: ExportState, run: Run) -> None:
             # A later commit may have replaced it, and may build on any of its shards.
             return
         if bookmark.to_migrate:
-            needed.update(filter(is_bucket_of_lines, keys))
+            needed.update(filter(is_bucket_of_lines, keys()))
         needed.update(shard.file for shard in directory.shards)
 
     def is_spent(key: str) -> bool:
@@ -74,7 +76,7 @@ def _delete_work_files(runtime: Runtime, state: ExportState, run: Run) -> None:
         # A run's id starts with a digit, so any other folder sorts after it and is kept.
         return key not in needed and (run_id < run.id or (run_id == run.id and run.is_final))
 
-    runtime.blobs.delete([key for key in keys if is_spent(key)])
+    runtime.blobs.delete([key for key in keys() if is_spent(key)])
 
 
 def _texts_in(value: object) -> Iterator[str]:

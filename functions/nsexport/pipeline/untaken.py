@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import takewhile
 
 from nsexport.model.items import Items
 from nsexport.model.ports import OUTBOX
+from nsexport.model.remembered import Remembered
 from nsexport.model.stored import Stored
 from nsexport.pipeline.runtime import Runtime
 
@@ -51,6 +51,6 @@ class Untaken:
         for mark in list(self._marks.scan()):
             self.dismiss(*mark.key.rsplit("/", 1))
 
-    @cached_property
+    @Remembered
     def _marks(self) -> Items[Mark]:
         return self.runtime.items(f"{OUTBOX}/{self.runtime.state_of(self.export).first_name}/untaken", Mark)

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from functools import cached_property
 from typing import TypeVar
 
 from nsexport.destinations.events.log import copy_staged
@@ -12,6 +11,7 @@ from nsexport.destinations.events.staging import Line
 from nsexport.jobs.leases import Lease
 from nsexport.model.items import Items
 from nsexport.model.ports import OUTBOX, work_prefix
+from nsexport.model.remembered import Remembered
 from nsexport.model.stored import Stored
 from nsexport.pipeline.runtime import Runtime
 from nsexport.pipeline.slices import LineWriter, StagedFile
@@ -143,7 +143,7 @@ class Outbox:
 
         self.update(change)
 
-    @cached_property
+    @Remembered
     def _home(self) -> str:
         """Its items stay under the first name, so a rename moves none and has one lease."""
         return self.runtime.state_of(self.name).first_name
