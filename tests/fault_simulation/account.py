@@ -42,6 +42,10 @@ class Account:
         else:
             self._edit(table, self._random.choice(list(live)))
 
+    def create_one_of_each(self):
+        for table in ("customer", "vendor", "transaction"):
+            self._create(table)
+
     def live(self, table):
         return {id: versions[-1].marker for id, versions in self.history[table].items() if versions[-1].marker}
 

@@ -4,22 +4,28 @@ import json
 from collections import Counter, defaultdict
 
 from tests.fault_simulation.account import PRIVATE
-from tests.fault_simulation.feeds import VIEWS, WITH_TABLES
+from tests.fault_simulation.feeds import POSTING, VIEWS, WITH_TABLES
 from tests.fault_simulation.published import current_state
+from tests.fault_simulation.target import BEARER, KEYS
 from tests.support.webhooks import SECRET
 
 
-def audit_files(require, stack, account, witness):
+def audit_files(require, stack, witness):
     named = {file["path"] for runs in witness.publications.values() for one in runs for file in one.manifest["files"]}
     strays = [path for path in stack.blobs.files if path.split("/")[1] == "data" and path not in named]
     require(not strays, 2, f"no manifest names {strays}")
-    for name, view in VIEWS.items():
-        publications, live = witness.publications[name], account.live(view.table)
+    for name in VIEWS:
+        publications = witness.publications[name]
         unbacked = witness.watermarks[name] - {one.manifest["watermark"] for one in publications}
         require(not unbacked, 1, f"the watermark of {name} moved to {sorted(unbacked)} with no whole run")
         if name in WITH_TABLES:
             witness.check_table(name)
-        state = current_state(publications, view.column)
+
+
+def audit_current(require, account, witness, names):
+    for name in names:
+        view = VIEWS[name]
+        state, live = current_state(witness.publications[name], view.column), account.live(view.table)
         state = state if view.tells_deletions else {id: state.get(id) for id in live}
         require(view.mode == "limit" or state == live, 1, f"{name} differs: {set(state.items()) ^ set(live.items())}")
 
@@ -35,31 +41,72 @@ def audit_listener(require, witness, accepted):
     require(set(counts.values()) <= {1}, 2, f"a save is published twice: {counts.most_common(1)}")
 
 
-def audit_events(require, stack, witness):
+def audit_events(require, stack, witness, target, without_bus):
     """An event that the bus kept refusing counts if a problem holds it."""
     taken = [event.detail for event in stack.bus.events if event.type.startswith("record.")]
-    kept = [content for path, content in stack.blobs.files.items() if "/problems/" in path and b'"change"' in content]
-    ids, versions, told = defaultdict(set), defaultdict(set), defaultdict(set)
-    for detail in map(json.loads, taken + kept):
+    problems = [path for path in stack.blobs.files if "/problems/" in path and not path.endswith("-http.json")]
+    kept = [content for path in problems if b'"change"' in (content := stack.blobs.files[path])]
+    on_bus = list(map(json.loads, taken + kept))
+    posted = [json.loads(body) for endpoint in target.endpoints.values() for body in endpoint.bodies.values()]
+    ids, versions = defaultdict(set), defaultdict(set)
+    for detail in on_bus + posted:
         version = json.dumps([detail[field] for field in ("name", "record_id", "changed_at", "data")])
         ids[version].add(detail["id"])
         versions[detail["id"]].add(version)
-        told[detail["name"]].add((detail["record_id"], _marker(detail["data"])))
     for groups, what in ((ids, "one version has several ids"), (versions, "several versions share an id")):
         require(all(len(group) == 1 for group in groups.values()), 3, f"{what}: {max(groups.values(), key=len)}")
-    for name in ("customers", "new_vendors", "saves"):
-        published = {(row["_key"], _marker(row)) for row in witness.rows(name)}
-        require(published <= told[name], 3, f"{name} sent no event for {published - told[name]}")
-        require(told[name] <= published, 3, f"{name} told of the unpublished {told[name] - published}")
+    for name in [name for name in POSTING if name != without_bus]:
+        details = [detail for detail in on_bus if detail["name"] == name]
+        _audit_told(require, witness, name, "the bus", details)
+        unposted = {detail["id"] for detail in details} - target.endpoints[name].taken
+        require(not unposted, 3, f"{name} sent the bus {sorted(unposted)}, and not its target")
+
+
+def audit_posts(require, stack, witness, target, *, after_retry):
+    """Until a person has retried it, an event that the target refused counts if an open problem holds it."""
+    for name in POSTING:
+        endpoint = target.endpoints[name]
+        stored = [json.loads(item.body) for item in stack.table.query(f"problems/{name}")]
+        problems = [one for one in stored if one.get("destination") and not one.get("is_resolved")]
+        lost = [one["cause"] for one in problems if one["id"] not in endpoint.bodies]
+        require(not lost, 3, f"{name} has a problem of no event that it posted: {lost}")
+        held = {one["id"] for one in problems if one.get("data") in stack.blobs.files}
+        require(not (after_retry and held), 3, f"a retry of {name} left {sorted(held)} open")
+        details = [json.loads(endpoint.bodies[id]) for id in sorted(endpoint.taken | held)]
+        _audit_told(require, witness, name, "its target", details)
+
+
+def audit_replays(require, witness, target, replays):
+    """A run's events are stored after its manifest appears, and before the first of them is posted."""
+    for name, start, asked_at, known in replays:
+        endpoint = target.endpoints[name]
+        earlier = {_version(row) for one in witness.publications[name] if one.at < start for row in one.rows}
+        owed = [id for id in sorted(known) if _version_told(json.loads(endpoint.bodies[id])) not in earlier]
+        missed = [id for id in owed if endpoint.seen_at.get(id, start) < asked_at]
+        require(not missed, 3, f"the replay of {name} at {asked_at} left out {missed}")
+
+
+def _audit_told(require, witness, name, whom, details):
+    published, told = set(map(_version, witness.rows(name))), set(map(_version_told, details))
+    require(published <= told, 3, f"{name} sent {whom} no event for {published - told}")
+    require(told <= published, 3, f"{name} told {whom} of the unpublished {told - published}")
 
 
 def audit_logs(require, log, secret):
     for line in log.splitlines():
-        leaked = [text for text in (PRIVATE, SECRET, *secret.values()) if text in line]
+        leaked = [text for text in (PRIVATE, SECRET, BEARER, *KEYS.values(), *secret.values()) if text in line]
         require(not leaked, 8, f"a log line holds {leaked}: {line}")
         # The product logs a stack for an exception that it does not know. A retry would hide the bug behind it.
         entry = json.loads(line) if '"stack":"  File' in line else {}
         require(entry.get("cause") in (None, "BackendError"), 6, f"{entry.get('cause')} at\n{entry.get('stack')}")
+
+
+def _version(row):
+    return row["_key"], _marker(row)
+
+
+def _version_told(detail):
+    return detail["record_id"], _marker(detail["data"])
 
 
 def _marker(data):

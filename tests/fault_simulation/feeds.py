@@ -26,7 +26,8 @@ columns = ["comments"{more_columns}]
 mode = "delta"
 overlap = "{overlap}s"
 page_size = {page_size}
-to = ["table", "files", "events"]
+to = ["table", "files", {sends[customers]}]
+http = {http[customers]}
 keep_snapshots = "90s"
 
 [exports.in_parquet]
@@ -53,7 +54,8 @@ columns = ["comments"]
 mode = "once"
 exported_field = "custentity_exported"
 page_size = {page_size}
-to = ["table", "files", "events"]
+to = ["table", "files", {sends[new_vendors]}]
+http = {http[new_vendors]}
 
 [exports.search]
 saved_search = "customsearch_orders"
@@ -88,7 +90,8 @@ page_size = 1
 record = "salesorder"
 contexts = ["userinterface"]
 on = ["create", "edit"]
-to = ["files", "events"]
+to = ["files", {sends[saves]}]
+http = {http[saves]}
 """
 
 
@@ -112,12 +115,17 @@ VIEWS = {
     "large": View("contact", "all"),
 }
 WITH_TABLES = ("customers", "new_vendors", "lines")
+POSTING = ("customers", "new_vendors", "saves")
 SCHEDULED = [name for name in VIEWS if name != "large"]
 
 
-def configuration(folder, **settings):
+def configuration(folder, *, rate, without_bus, **settings):
     loader = Path(__file__).with_name("staff_loader.py")
     (folder / loader.name).write_bytes(loader.read_bytes())
     fixed = {"stuck_after": STUCK_AFTER, "overlap": OVERLAP, "sample": SAMPLE, "surnames": list(SURNAMES)}
+    fixed["sends"] = {name: '"http"' if name == without_bus else '"events", "http"' for name in POSTING}
+    fixed["http"] = {
+        name: f'{{ url = "http://127.0.0.1:8500/{name}", secret = "hooks/{name}", rate = {rate} }}' for name in POSTING
+    }
     (folder / "nsexport.toml").write_text(_FILE.format(**fixed, **settings), encoding="utf-8")
     return load_config(folder / "nsexport.toml", None)

@@ -4,7 +4,7 @@ import io
 import random
 import sys
 import tempfile
-from contextlib import ExitStack, redirect_stdout, suppress
+from contextlib import ExitStack, redirect_stdout
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from pathlib import Path
@@ -12,15 +12,14 @@ from unittest.mock import patch
 
 from nsexport.handlers import schedule, sweep, webhook
 from nsexport.handlers.log import logger
-from nsexport.jobs import runs
-from nsexport.model.errors import NsexportError
 from nsexport.simulator import Outcome, Simulator
-from nsexport.wiring.aws import on_lambda
 from tests.fault_simulation import audit
 from tests.fault_simulation.account import Account
-from tests.fault_simulation.feeds import SCHEDULED, VIEWS, configuration
+from tests.fault_simulation.feeds import POSTING, SCHEDULED, VIEWS, configuration
+from tests.fault_simulation.person import Person
 from tests.fault_simulation.scheduler import Scheduler
 from tests.fault_simulation.stack import TIMEOUT, Stack
+from tests.fault_simulation.target import OUTAGES, Target
 from tests.fault_simulation.trace import Trace
 from tests.fault_simulation.weather import SPELLS, Weather
 from tests.fault_simulation.wire import Wire
@@ -30,6 +29,7 @@ from tests.support.webhooks import api_event, save, signed
 STORM_SECONDS = 720
 _SECONDS_TO_RECOVER = 3600
 _SECONDS_FOR_SMALL_RUN = 45
+_SECONDS_WHILE_TARGET_IS_DOWN = 120
 
 
 class Scenario:
@@ -45,11 +45,16 @@ class Scenario:
             "api": chance.choice(("restlet", "soap")),
             "page_size": chance.choice((3, 5, 8)),
             "more_columns": "",
+            "rate": chance.choice((0.4, 2, 50)),
+            "without_bus": chance.choice(POSTING),
         }
         self._weather, self._account = Weather(chance, trace), Account(sim, chance, trace)
         self._stack = Stack(scheduler, chance, trace, self._weather, sim.credentials("tba"))
         self._wire = Wire(sim, scheduler, chance, trace, self._settings["concurrency"])
-        self._witness = Witness(self._stack, self._account, scheduler, trace)
+        paused_since = {}
+        self._target = Target(scheduler, chance, trace, self._weather, self._settings["rate"], paused_since)
+        self._person = Person(self._stack, self._target, scheduler, trace, paused_since)
+        self._witness = Witness(self._stack, self._account, self._target, scheduler, trace, paused_since)
         self._stack.watch = self._witness.watch
         sim.faults.intercept = lambda call: self._witness.see_request(call) or self._weather.outcome(call)
         self._log, self._outbox, self._accepted = io.StringIO(), set(), []
@@ -58,7 +63,7 @@ class Scenario:
         """Raises Broken."""
         with ExitStack() as stack:
             self._folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-            stack.enter_context(self._stack.patches(self._wire))
+            stack.enter_context(self._stack.patches(self._wire, self._target))
             stack.enter_context(patch.object(logger.registered_handler, "stream", self._log))
             stack.enter_context(redirect_stdout(self._log))
             # A loader's thread takes no turns. This way it too runs only while its worker waits.
@@ -78,13 +83,24 @@ class Scenario:
         self._storm()
         self.trace.note("The faults stop.")
         self._recover()
-        self._race_small_against_large()
+        # A slot that its worker could not give back is taken until that worker's timeout.
+        self._scheduler.sleep(TIMEOUT.total_seconds())
+        self._wait_for_posts()
         require = self.trace.require
+        audit.audit_posts(require, self._stack, self._witness, self._target, after_retry=False)
+        audit.audit_current(require, self._account, self._witness, SCHEDULED)
+        self._run_while_target_is_down()
+        self._race_small_against_large()
+        self._wait_for_posts()
+        self._retry_refused_posts()
         audit.audit_logs(require, self._log.getvalue(), self._sim.credentials("tba"))
-        audit.audit_files(require, self._stack, self._account, self._witness)
+        audit.audit_files(require, self._stack, self._witness)
+        audit.audit_current(require, self._account, self._witness, ("customers", "new_vendors", "large"))
         audit.audit_ticks(require, self._sim)
         audit.audit_listener(require, self._witness, self._accepted)
-        audit.audit_events(require, self._stack, self._witness)
+        audit.audit_events(require, self._stack, self._witness, self._target, self._settings["without_bus"])
+        audit.audit_posts(require, self._stack, self._witness, self._target, after_retry=True)
+        audit.audit_replays(require, self._witness, self._target, self._person.replays)
 
     def _storm(self):
         chance, spawn, length = self._random, self._scheduler.spawn, self._storm_seconds
@@ -99,13 +115,25 @@ class Scenario:
             period = chance.choice((70, 130) if VIEWS[name].mode == "delta" else (130, 240))
             for at in range(chance.randrange(30), length, period):
                 spawn(partial(self._schedule, name), at)
-        for kind in chance.sample(SPELLS, 3):
+        for kind in (*chance.sample(SPELLS, 3), "target outage"):
             spawn(partial(self._spell, kind, chance.uniform(10, length / 5)), chance.uniform(0.1, 0.75) * length)
         spawn(partial(self._in_mid_run, "customers", self._redeploy), chance.uniform(0, length * 0.7))
         name = chance.choice(SCHEDULED)
         spawn(partial(self._in_mid_run, name, partial(self._cancel, name)), chance.uniform(0, length * 0.7))
+        self._plan_commands()
         self._scheduler.sleep(length + 2)
         self._weather.is_stormy = False
+
+    def _plan_commands(self):
+        chance, spawn, length, person = self._random, self._scheduler.spawn, self._storm_seconds, self._person
+        for name in dict.fromkeys((chance.choice(POSTING), chance.choice((*SCHEDULED, "saves")))):
+            spawn(partial(person.pause_for, name, chance.uniform(0.05, 0.3) * length), chance.uniform(0, 0.7) * length)
+        for _ in range(2):
+            at = chance.uniform(0.2, 1) * length
+            start = self._scheduler.now() + timedelta(seconds=chance.uniform(-0.2, 0.8) * at)
+            spawn(partial(person.replay, chance.choice(POSTING), start), at)
+        for name in POSTING:
+            spawn(partial(person.retry, name, has_fixed_target=chance.random() < 0.6), chance.uniform(0.3, 1) * length)
 
     def _spell(self, kind, seconds):
         faults, chance = self._sim.faults, self._random
@@ -116,6 +144,7 @@ class Scenario:
             "another integration": (self._wire, "taken_by_others", chance.randint(1, self._settings["concurrency"]), 0),
             "NetSuite outage": (faults, "outage", chance.choice((Outcome.MAINTENANCE, Outcome.RESET)), None),
             "AWS outage": (self._weather, "outage", chance.choice(("table", "blobs", "bus", "queue", "tables")), None),
+            "target outage": (self._target, "outage", chance.choice(OUTAGES), None),
         }[kind]
         self.trace.fault(kind, f"{value}, for {seconds:.0f} s")
         setattr(holder, name, value)
@@ -146,13 +175,7 @@ class Scenario:
         self._stack.deploy(configuration(self._folder, **self._settings))
 
     def _cancel(self, name):
-        def cancel(run, context):
-            # It is refused once the run is committed.
-            with suppress(NsexportError):
-                runs.cancel(on_lambda(context), name, run)
-
-        self.trace.fault("cancel", name)
-        self._stack.invoke("person", cancel, self._witness.run(name)["id"])
+        self._person.cancel(name, self._witness.run(name)["id"])
 
     def _schedule(self, name):
         event = {"export": name, "scheduled_time": self._scheduler.now().isoformat()}
@@ -190,7 +213,8 @@ class Scenario:
             stack = self._stack
             inbox = ["the inbox"] if self._outbox or any(stack.table.query("inbox/saves")) else []
             busy = ["a worker"] if stack.running or any(queue.messages for queue in stack.queues) else []
-            return behind() + inbox + busy + [n for n in witness.states if witness.run(n).get("status") == "running"]
+            running = [name for name in witness.states if witness.run(name).get("status") == "running"]
+            return behind() + inbox + busy + running + sorted(self._person.is_to_resume)
 
         for second in range(_SECONDS_TO_RECOVER):
             self._scheduler.sleep(1)
@@ -200,9 +224,44 @@ class Scenario:
                 self._schedule(name)
         self.trace.require(not unfinished(), 6, f"an hour after the last fault, these are unfinished: {unfinished()}")
 
+    def _wait_for_posts(self):
+        began, table = self._scheduler.now(), self._stack.table
+        partitions = [f"outbox/{name}{part}" for name in POSTING for part in ("", "/failed")]
+        while waiting := [partition for partition in partitions if any(table.query(partition))]:
+            self.trace.require(self._is_within(began, _SECONDS_TO_RECOVER), 6, f"events stay in {waiting} for an hour")
+            self._scheduler.sleep(5)
+
+    def _run_while_target_is_down(self):
+        self._target.outage, began = self._random.choice(OUTAGES), self._scheduler.now()
+        self.trace.note(f"The target {self._target.outage}.")
+        self._account.create_one_of_each()
+        self._scheduler.sleep(2)
+        for name in POSTING:
+            if name in SCHEDULED:
+                self._schedule(name)
+        for name in POSTING:
+            self._wait_for_success(name, began, _SECONDS_WHILE_TARGET_IS_DOWN, "while the target is down")
+        # This pause is sure to meet both a trigger and events that wait.
+        if (name := self._random.choice(POSTING)) in SCHEDULED:
+            self._scheduler.spawn(partial(self._schedule, name), 5)
+        self._person.pause_for(name, 110)
+        self._target.outage = None
+
+    def _retry_refused_posts(self):
+        for name in POSTING:
+            self._person.retry(name, has_fixed_target=True)
+        self._wait_for_posts()
+        # The next run ticks what the target has taken since the last.
+        began = self._scheduler.now()
+        self._schedule("new_vendors")
+        self._wait_for_success("new_vendors", began, 600, "after a retry")
+
+    def _wait_for_success(self, name, began, seconds, when):
+        while not self._has_succeeded(name, began):
+            self.trace.require(self._is_within(began, seconds), 5, f"{name} is not done in {seconds} s, {when}")
+            self._scheduler.sleep(1)
+
     def _race_small_against_large(self):
-        # A slot that its worker could not give back is taken until that worker's timeout.
-        self._scheduler.sleep(TIMEOUT.total_seconds())
         began = self._scheduler.now()
         self._schedule("large")
         while self._witness.run("large").get("status") != "running" and self._is_within(began, 600):

@@ -93,18 +93,21 @@ class Scheduler:
 
 
 class TurnLock:
-    """In place of a lock that the product holds across a request."""
+    """In place of a lock that the product holds across a request or a sleep."""
 
     def __init__(self, scheduler):
-        self._scheduler, self._is_held = scheduler, False
+        # The first in line holds it.
+        self._scheduler, self._line = scheduler, deque()
 
     def __enter__(self):
-        while self._is_held:
-            self._scheduler.sleep(0.05)
-        self._is_held = True
+        self._line.append(self._scheduler.current)
+        if len(self._line) > 1:
+            self._scheduler.park()
 
     def __exit__(self, *_):
-        self._is_held = False
+        self._line.popleft()
+        if self._line:
+            self._scheduler.wake(self._line[0])
 
 
 class _TurnFuture(Future):

@@ -3,13 +3,17 @@
 import itertools
 import json
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
+from dataclasses import replace
 from datetime import timedelta
 from functools import partial
 from types import SimpleNamespace
 from unittest.mock import patch
 
+from nsexport.destinations.http import client, poster
+from nsexport.destinations.http.pacing import Pacer
 from nsexport.handlers import deliver, load, merge, webhook
+from nsexport.jobs.attempt import Attempt
 from nsexport.netsuite import auth
 from nsexport.netsuite.client import NetSuite
 from nsexport.operations.accept_webhook import Receiver
@@ -17,6 +21,7 @@ from nsexport.sources.loader import queries
 from nsexport.wiring import assemble, aws
 from tests.fault_simulation.account import PRIVATE
 from tests.fault_simulation.scheduler import TurnExecutor, TurnLock
+from tests.fault_simulation.target import secret_of
 from tests.support.cloud import BackendError, Death, Fault, lambda_context, sqs_event
 from tests.support.fakes import FakeBlobs, FakeBus, FakeQueue, FakeTable, FakeTables, InlineExecutor
 from tests.support.guarded_ports import guarded_backends, guarded_signing_secrets
@@ -66,17 +71,21 @@ class Stack:
         """Invocations that are under way keep the old configuration."""
         self.config, self._warm = config, []
 
-    def patches(self, wire):
+    def patches(self, wire, target):
         stack = ExitStack()
         for module, name, value in (
             (aws, "lambda_backends", lambda: self._scheduler.current.owner.backends),
             (webhook, "lambda_receiver", self._receiver),
             (assemble, "NetSuite", partial(NetSuite, session=wire)),
             (auth, "threading", SimpleNamespace(Lock=lambda: TurnLock(self._scheduler))),
+            (client, "_session", lambda: target),
+            (poster, "Pacer", self._pacer),
             # It is closed by the loader's own thread, which takes no turns.
             (queries, "ThreadPoolExecutor", lambda _: InlineExecutor()),
         ):
             stack.enter_context(patch.object(module, name, value))
+        # Before Python 3.12 all instances share a cached property's lock, and this one is held across a backend call.
+        stack.enter_context(patch.object(Attempt._findings, "lock", nullcontext(), create=True))
         return stack
 
     def invoke(self, kind, handler, event):
@@ -88,7 +97,7 @@ class Stack:
             config=self.config,
             connection=connection,
             surroundings=self._surroundings,
-            read_loader_secret=None,
+            read_loader_secret=lambda _, secret_id: secret_of(secret_id),
             **{port: _Port(port, partial(self._call, invocation)) for port in _PORTS},
         )
         if kind != "person":
@@ -155,6 +164,10 @@ class Stack:
         again = [record["body"] for record in event["Records"] if failed is None or record["messageId"] in failed]
         queue.send(again, delay=_VISIBILITY)
         self._poll_later(queue, known)
+
+    def _pacer(self, runtime, *args):
+        """Its sleeps are exact, since one that ran over would hide a rate that is too high."""
+        return Pacer(replace(runtime, clock=self._scheduler), *args, _lock=TurnLock(self._scheduler))
 
     def _receiver(self):
         invocation = self._scheduler.current.owner

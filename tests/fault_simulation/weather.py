@@ -31,6 +31,11 @@ _CHANCES = {
     "late trigger": 0.15,
     "part of a batch sent": 0.1,
     "refused event": 0.08,
+    "slow post": 0.02,
+    "failed post": 0.04,
+    "throttled post": 0.04,
+    "refused post": 0.05,
+    "lost reply to a post": 0.03,
 }
 SPELLS = ("another integration", "NetSuite outage", "AWS outage", "lost permission")
 

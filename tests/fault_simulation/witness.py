@@ -10,8 +10,9 @@ from tests.fault_simulation.published import Publication, current_state, is_whol
 
 
 class Witness:
-    def __init__(self, stack, account, scheduler, trace):
+    def __init__(self, stack, account, target, scheduler, trace, paused_since):
         self._files, self._account, self._scheduler = stack.blobs.files, account, scheduler
+        self._target, self._paused_since = target, paused_since
         self._require, self._note = trace.require, trace.note
         self._stored, self._jobs, self._tables = {}, {}, Tables(self._files, trace.require)
         self.states, self.publications, self.watermarks = {}, defaultdict(list), defaultdict(set)
@@ -22,6 +23,8 @@ class Witness:
         if name == "table.put" and result:
             if args[0].partition == "exports":
                 self._see_state(args[0].key, json.loads(args[0].body))
+            elif args[0].partition == "targets":
+                self._target.see_lease(args[0].key, json.loads(args[0].body).get("lease"))
             elif args[0].partition.startswith("jobs/"):
                 self._see_job(f"{args[0].partition}/{args[0].key}", json.loads(args[0].body))
         elif name in ("blobs.put", "blobs.copy"):
@@ -37,6 +40,9 @@ class Witness:
             id = call.path.rpartition("/")[2]
             is_out = any(row["_key"] == id for row in self.rows("new_vendors"))
             self._require(is_out, 1, f"vendor {id} is ticked, and is not published")
+            endpoint = self._target.endpoints["new_vendors"]
+            is_taken = any(json.loads(endpoint.bodies[event])["record_id"] == id for event in endpoint.taken)
+            self._require(is_taken, 1, f"vendor {id} is ticked, and the target has not taken it")
 
     def rows(self, name):
         return [row for one in self.publications[name] for row in one.rows]
@@ -54,6 +60,10 @@ class Witness:
         if before and run["id"] != before["id"]:
             is_over = before["status"] not in ("pending", "running")
             self._require(is_over, 4, f"{name} began {run['id']} while {before['id']} was {before['status']}")
+        if run and name in self._paused_since:
+            is_carried_on = before.get("status") == "failed" and run["status"] in ("pending", "running")
+            is_started = run["id"] != before.get("id") or is_carried_on
+            self._require(not is_started, 4, f"{name} is paused, and starts {run['id']}")
         if run and (run["id"], run["status"]) != (before.get("id"), before.get("status")):
             self._note(f"RUN {name} {run['id']} {run['status']} {run.get('error') or ''}")
             self._require(run["status"] != "failed" or run.get("error"), 7, f"{name} failed with no cause")

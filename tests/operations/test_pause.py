@@ -1,4 +1,5 @@
 from datetime import timedelta
+from itertools import count
 
 from nsexport.operations.pause import pause, resume
 from nsexport.operations.status import export_status
@@ -26,6 +27,21 @@ def test_paused_export_starts_no_run_is_not_overdue_and_catches_up(sim):
         assert export_status(cloud.runtime, "customers").health == "ok"
         cloud.run("customers")
     assert published_ids(cloud) == [1, 2]
+
+
+def test_pause_that_lands_between_the_swaps_of_a_trigger_leaves_a_failed_run_alone(sim):
+    cloud, reads = Cloud(sim, "http://127.0.0.1:9"), count(1)
+    cloud.deploy(export())
+    cloud.trigger("customers")
+    cloud.runtime.update_state("customers", lambda state: setattr(state.run, "status", "failed"))
+    cloud.clock.advance(timedelta(minutes=1))
+    cloud.once(
+        lambda call: call == ("table.get", ("exports", "customers")) and next(reads) == 2,
+        lambda: pause(cloud.runtime, ["customers"]),
+    )
+    cloud.trigger("customers")
+    state = cloud.state("customers")
+    assert (bool(state.paused_at), state.run.status) == (True, "failed")
 
 
 def test_paused_listener_keeps_its_saves_and_queues_nothing(sim):

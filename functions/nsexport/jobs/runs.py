@@ -62,6 +62,7 @@ def start(runtime: Runner, export: Spec, *, due_at: datetime | None = None) -> R
             _retire_if_outdated(runtime, state, export)
 
     def change(state: ExportState) -> Run | None:
+        check_not_paused(state, export.owner)
         if _is_repeat(runtime, state, due_at):
             return None
         state.last_trigger = due_at or state.last_trigger

@@ -105,6 +105,23 @@ def test_posts_keep_to_the_rate_and_to_retry_after(cloud, sim):
     assert (cloud.target.records(), min(gaps), gaps[1] >= 600) == ([1, 2, 3, 4, 5, 6], 0.5, True)
 
 
+def test_retry_after_counts_from_a_slow_reply_and_holds_for_the_next_hundred_events(cloud, sim):
+    def answer(event):
+        if len(cloud.target.posts) != 100:
+            return (200,)
+        cloud.clock.advance(timedelta(seconds=10))
+        return 429, "", {"Retry-After": "5"}
+
+    cloud.deploy(ORDERS + cloud.target.setting.replace(" }", ", rate = 1000 }"))
+    cloud.target.answer = answer
+    add_orders(sim, range(1, 102))
+    cloud.run("orders")
+    pass_time(cloud, timedelta(minutes=2))
+    throttled, following = (at for at, *_ in cloud.target.posts[99:101])
+    assert following - throttled >= timedelta(seconds=15)
+    assert cloud.target.records() == list(range(1, 102))
+
+
 def test_event_that_always_draws_a_500_holds_back_no_other_and_becomes_a_problem(cloud, sim):
     cloud.target.answer = lambda event: (500,) if event["record_id"] == "1" else (200,)
     add_orders(sim, [1])
@@ -151,6 +168,17 @@ def test_retry_is_queued_once_and_resolving_withdraws_it(cloud, sim):
     cloud.target.answer = refuse()
     pass_time(cloud, timedelta(minutes=3))
     assert (cloud.target.records(), health(cloud)) == ([2], "ok")
+
+
+@pytest.mark.parametrize("hangs_at", ["blobs.open", "blobs.put"])
+def test_poster_that_outlasts_its_lease_reports_no_loss_of_what_the_next_has_posted(cloud, sim, hangs_at):
+    answers = iter([(200,), (429, "", {"Retry-After": "1"})])
+    cloud.target.answer = lambda event: next(answers, (200,))
+    cloud.once(lambda call: call.name == hangs_at and "/outbox/" in call.args[0], lambda: pass_time(cloud, HOUR / 12))
+    add_orders(sim, [1, 2, 3])
+    cloud.run("orders")
+    pass_time(cloud, HOUR / 6)
+    assert (set(cloud.target.records()), list(newest_problems(cloud.runtime, "orders"))) == ({1, 2, 3}, [])
 
 
 def test_no_event_is_lost_whichever_write_a_process_dies_at(cloud, sim):

@@ -18,6 +18,7 @@ import requests
 from urllib3.exceptions import HTTPError
 
 from nsexport.config.netsuite import is_loopback
+from nsexport.model.clock import Clock
 from nsexport.model.errors import UsageError
 
 LONGEST_POST = timedelta(seconds=30)
@@ -66,9 +67,9 @@ class Target:
             )
         return cls(url, base64.b64decode(key.strip().removeprefix("whsec_") + "=="), headers)
 
-    def post(self, event_id: str, body: bytes, now: datetime) -> Answer:
+    def post(self, event_id: str, body: bytes, clock: Clock) -> Answer:
         host = urlsplit(self.url).hostname or ""
-        timestamp = str(int(now.timestamp()))
+        timestamp = str(int(clock.now().timestamp()))
         signature = hmac.digest(self.key, f"{event_id}.{timestamp}.".encode() + body, "sha256")
         headers = {
             "Content-Type": "application/json",
@@ -94,7 +95,8 @@ class Target:
                     proxies=proxies,
                 ) as response
             ):
-                answer = _answer(host, response, now)
+                # A Retry-After in seconds counts from the reply.
+                answer = _answer(host, response, clock.now())
                 return answer._replace(reply=self._masked(answer.reply)[:_CHARACTERS_KEPT])
         except (OSError, HTTPError) as error:
             # Only the class is named, as the text quotes the URL.

@@ -111,9 +111,20 @@ class Outbox:
         return Parcel(key=key, run=run, file=file, keep_retry_data=keep_retry_data, since=self._now)
 
     def save(self, parcel: Parcel) -> None:
-        """Only the holder of the lease changes a stored parcel. One that is settled is deleted, its file first."""
-        items = self.failed if parcel.tries else self.fresh
-        items.put(parcel.key, parcel)
+        self._items_of(parcel).put(parcel.key, parcel)
+
+    def is_settled(self, parcel: Parcel) -> bool:
+        stored = self._items_of(parcel).get(parcel.key)
+        return stored is None or stored.done >= stored.file.rows
+
+    def advance(self, parcel: Parcel) -> None:
+        """A poster may outlast its lease, so no parcel is moved back or brought back. A settled one is deleted."""
+
+        def change(stored: Parcel) -> None:
+            for name, value in parcel if stored.done <= parcel.done else ():
+                setattr(stored, name, value)
+
+        (items := self._items_of(parcel)).update(parcel.key, parcel, change)
         if parcel.done >= parcel.file.rows:
             self.runtime.blobs.delete([parcel.file.key])
             items.delete(parcel.key)
@@ -155,6 +166,9 @@ class Outbox:
     @property
     def _folder(self) -> str:
         return f"{work_prefix(self.name)}{OUTBOX}/"
+
+    def _items_of(self, parcel: Parcel) -> Items[Parcel]:
+        return self.failed if parcel.tries else self.fresh
 
     def _new_key(self) -> str:
         return f"{self._now.astimezone(UTC):%Y%m%dT%H%M%S%f}-{self.runtime.new_id()}"

@@ -111,14 +111,15 @@ class _Turn:
 
         while can_post(self.runtime, self.feed.name) and (posts := list(islice(self._due(), _POSTS_PER_STEP))):
             answers = self.pacer.send([partial(self._post, target, line) for _, line in posts])
-            standing.closed_until = max([self.pacer.next_at, *filter(None, (one.retry_at for one in answers))])
+            asked_for = [answer.retry_at for answer in answers if answer.retry_at]
+            standing.closed_until = max(standing.closed_until, self.pacer.next_at, *asked_for)
             if standing.closed_until > clock.now() + LONGEST_SLEEP:
                 self.save_standing()
             were_old = all(parcel.tries for parcel, _ in posts[: len(answers)])
             for parcel, settled in groupby(zip(posts, answers, strict=False), lambda one: one[0][0]):
                 for (_, line), answer in settled:
                     self._settle(parcel, line, answer)
-                self.outbox.save(parcel)
+                self.outbox.advance(parcel)
             if answers and all(answer.outcome == "failed" for answer in answers[-self.pacer.patience :]):
                 self._back_off(answers[-1], only_old=were_old)
                 return
@@ -129,7 +130,7 @@ class _Turn:
 
     def _post(self, target: Target, line: Line) -> Answer:
         answer, standing = (
-            target.post(outer_fields(line.detail)["id"], line.detail, self.runtime.clock.now()),
+            target.post(outer_fields(line.detail)["id"], line.detail, self.runtime.clock),
             self.standing,
         )
         if answer.outcome != "failed":
@@ -152,7 +153,7 @@ class _Turn:
         for parcel in chain(fresh, failed) if self.standing.failures else chain(failed, fresh):
             if not (lines := self._lines_left(parcel)):
                 parcel.done = parcel.file.rows
-                self.outbox.save(parcel)
+                self.outbox.advance(parcel)
             yield from ((parcel, line) for line in lines)
 
     def _lines_left(self, parcel: Parcel) -> list[Line]:
@@ -164,6 +165,8 @@ class _Turn:
             if self._cached[0] != parcel.file.key:
                 self._cached = parcel.file.key, list(map(Line.parse, parcel.file.lines(self.runtime.blobs)))
         except LostFileError as loss:
+            if self.outbox.is_settled(parcel):
+                return []
             cause = (
                 f"{loss.cause} It held {parcel.file.rows - parcel.done:,} events that were still to be posted. "
                 f"If they are stored, send them with `nsexport replay {self.feed.name}`. Then resolve this problem."
