@@ -28,6 +28,8 @@ def resolve(
             check_is_gone(runtime, name)
         selection = select(runtime, name if is_gone else feed_named(runtime.config, name).name, run, problem)
         waiting = what_waits(runtime, name) if is_gone and selection.is_everything else Waiting()
+        if selection.names_outbox:
+            waiting = what_waits(runtime, name)._replace(saves=0, last_save=None)
         parts = [counted(len(selection.problems), "problem")] if selection.problems else []
         if selection.unfinished and selection.unfinished.status == "failed":
             parts.append(f"the failed run {selection.unfinished.id}")
@@ -43,8 +45,8 @@ def resolve(
         confirm(f"Dismiss {' and '.join(parts)}? What a problem held back stays unpublished.", yes=yes)
         dismiss(runtime, name, selection)
         dismiss_waiting(runtime, name, waiting)
-        if is_gone and not deployment.works_unattended:
-            # No later command would tidy under this name.
+        if (is_gone or waiting.posts) and not deployment.works_unattended:
+            # On this machine no sweep comes by itself.
             sweep_export(runtime, runtime.state_of(name))
         if has_dead_letters:
             deployment.take_dead_letters(is_message_of(name), send_again=False)

@@ -131,7 +131,9 @@ def _is_same_version(before: Entry, now: Entry, record: Record, request: Request
     if request.resends:
         return False
     if isinstance(request, Full) and not request.has_same_columns and (now.timestamp or not request.follows_polls):
-        return bool(before.content) and before.timestamp == now.timestamp
+        # The hashes cannot be compared, and within the overlap one timestamp may stand for a second save.
+        is_settled = not "" < request.seen_from <= now.timestamp
+        return bool(before.content) and before.timestamp == now.timestamp and is_settled
     if _is_bound(record):
         is_met_again = isinstance(request, Full | Reconcile) or before.timestamp >= request.seen_from
         return before.content == now.content and is_met_again

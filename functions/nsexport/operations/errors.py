@@ -9,8 +9,8 @@ from pydantic import BaseModel
 
 from nsexport.config.feeds import feed_named, feeds_of
 from nsexport.jobs.state import Run
-from nsexport.operations.posting import report_outbox
-from nsexport.operations.removed import is_removed, left_open, waiting_posts, waiting_saves
+from nsexport.operations.posting import OUTBOX_ID, report_outbox, waiting_posts
+from nsexport.operations.removed import is_removed, left_open, waiting_saves
 from nsexport.operations.reports import ProblemReport, report_problem
 from nsexport.operations.verdicts import verdict_on
 from nsexport.pipeline.problems import newest_problems
@@ -88,8 +88,7 @@ def _all_of(runtime: Runtime, name: str) -> Iterator[ProblemReport]:
         )
         yield _without_record(VERDICT_ID, "", verdict.at, "verify", cause)
     if (outbox := report_outbox(runtime, name)) and outbox.cause:
-        cause = f"{outbox.cause} Events wait in the outbox, and are posted once the target answers."
-        yield _without_record("outbox", "", outbox.since, "outbox", cause)
+        yield _without_record(OUTBOX_ID, "", outbox.since, "outbox", f"Events wait in the outbox. {outbox.cause}")
     for problem in newest_problems(runtime, name):
         yield report_problem(problem, runtime.blobs)
 
@@ -100,8 +99,8 @@ def _left_by(runtime: Runtime, name: str) -> Iterator[ProblemReport]:
     if (run := state.run) and not run.is_final:
         error = run.error or f"{name} is no longer in the file, and this run has not ended."
         yield _without_record(run.id, run.id, run.finished_at or run.started_at, "run", error)
-    if parcels := waiting_posts(runtime, state):
-        yield _without_record("outbox", "", min(parcel.since for parcel in parcels), "outbox", cause)
+    if parcels := list(waiting_posts(runtime, state)):
+        yield _without_record(OUTBOX_ID, "", min(parcel.since for parcel in parcels), "outbox", cause)
     for key, at in reversed(waiting_saves(runtime, state)):
         yield _without_record(key, "", at, "save", cause)
     for problem in newest_problems(runtime, name):

@@ -1,6 +1,7 @@
 from dataclasses import dataclass
 
 from nsexport.config.feeds import feeds_of
+from nsexport.destinations.http.outbox import homes_of_outboxes
 from nsexport.jobs.logins import pause_in_force
 from nsexport.jobs.state import ExportState
 from nsexport.operations.deployed import credentials_missing_at, last_deployed
@@ -33,7 +34,8 @@ def health(runtime: Runtime) -> Health:
     states = [stored.get(name) or ExportState(name=name) for name in exports]
     paused = {state.name for state in states if state.paused_at}
     states = [state for state in states if state.name not in paused]
-    posting = {name for name, feed in feeds_of(runtime.config).items() if feed.http}
+    homes, feeds = homes_of_outboxes(runtime), feeds_of(runtime.config)
+    posting = [state.name for state in states if state.first_name in homes and state.name in feeds]
     delayed = {name for name in posting if (outbox := report_outbox(runtime, name)) and outbox.is_delayed}
     failed = [
         state

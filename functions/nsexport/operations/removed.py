@@ -5,10 +5,11 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from nsexport.config.feeds import feeds_of
-from nsexport.destinations.http.outbox import Outbox, Parcel
+from nsexport.destinations.http.outbox import Outbox
 from nsexport.jobs.state import ExportState
 from nsexport.model.errors import UsageError
 from nsexport.operations.deployed import last_deployed
+from nsexport.operations.posting import waiting_posts
 from nsexport.operations.reports import RemovedReport, report_run
 from nsexport.pipeline.problems import newest_problems
 from nsexport.pipeline.runtime import Runtime
@@ -45,11 +46,6 @@ def report_removed(runtime: Runtime, name: str) -> RemovedReport:
     )
 
 
-def waiting_posts(runtime: Runtime, state: ExportState) -> list[Parcel]:
-    parcels = Outbox(runtime, state.name).parcels()
-    return [one for one in parcels if one.key > (state.posts_dismissed_to or "") and one.done < one.file.rows]
-
-
 def waiting_saves(runtime: Runtime, state: ExportState) -> list[tuple[str, datetime]]:
     """Returns the key and the arrival of each unpublished save that nobody has given up, oldest first."""
     inbox = inbox_of(runtime, state.name, state)
@@ -80,7 +76,7 @@ class Waiting(NamedTuple):
 
 def what_waits(runtime: Runtime, name: str) -> Waiting:
     state = runtime.state_of(name)
-    saves, parcels = waiting_saves(runtime, state), waiting_posts(runtime, state)
+    saves, parcels = waiting_saves(runtime, state), list(waiting_posts(runtime, state))
     return Waiting(
         saves=len(saves),
         posts=sum(parcel.file.rows - parcel.done for parcel in parcels),
@@ -97,23 +93,26 @@ def dismiss_waiting(runtime: Runtime, name: str, waiting: Waiting) -> None:
         state.posts_dismissed_to = waiting.last_post or state.posts_dismissed_to
 
     if waiting.posts:
-        Untaken(runtime, name).dismiss_all()
+        Untaken(runtime, name).dismiss(lambda _: True)
     runtime.update_state(name, change)
 
 
 def delete_dismissed(runtime: Runtime, state: ExportState) -> None:
-    last_save, last_post = marked = state.saves_dismissed_to, state.posts_dismissed_to
-    # An unfinished run may have planned to read them.
-    if not any(marked) or (state.run and not state.run.is_final):
+    # An unfinished run may have planned to read the saves.
+    last_save = None if state.run and not state.run.is_final else state.saves_dismissed_to
+    last_post = state.posts_dismissed_to
+    if not (last_save or last_post):
         return
 
     def change(latest: ExportState) -> None:
-        if (latest.saves_dismissed_to, latest.posts_dismissed_to) == marked:
-            latest.saves_dismissed_to = latest.posts_dismissed_to = None
+        if latest.saves_dismissed_to == last_save:
+            latest.saves_dismissed_to = None
+        if latest.posts_dismissed_to == last_post:
+            latest.posts_dismissed_to = None
 
     inbox, outbox = inbox_of(runtime, state.name, state), Outbox(runtime, state.name)
     for message in takewhile(lambda message: message.key <= (last_save or ""), inbox.waiting()):
         inbox.remove(message)
     for parcel in [parcel for parcel in outbox.parcels() if parcel.key <= (last_post or "")]:
-        outbox.save(parcel.model_copy(update={"done": parcel.file.rows}))
+        outbox.advance(parcel.model_copy(update={"done": parcel.file.rows}))
     runtime.update_state(state.name, change)

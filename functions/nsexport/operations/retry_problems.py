@@ -7,12 +7,12 @@ from typing import Any
 import orjson
 
 from nsexport.config import Export, Feed
+from nsexport.config.feeds import feed_named
 from nsexport.destinations.events.sending import try_events
 from nsexport.destinations.events.staging import Line
 from nsexport.destinations.files.current import current_state
 from nsexport.destinations.files.history import newest_first
 from nsexport.destinations.http.outbox import Outbox
-from nsexport.destinations.http.poster import can_post
 from nsexport.destinations.table.destination import State
 from nsexport.keyindex.entries import index_key
 from nsexport.model import documents
@@ -98,7 +98,7 @@ def _resend(runtime: Runtime, problem: Problem, detail: bytes, retrial: Retrial)
 
 def _post_again(runtime: Runtime, problem: Problem, detail: bytes, retrial: Retrial) -> None:
     """The problem stays open until the target has taken the event."""
-    if not can_post(runtime, problem.export):
+    if not feed_named(runtime.config, problem.export).http:
         retrial.left[problem.id] = "There is no `http` to post it to any more. Put that back, or resolve the problem."
         return
     outbox = Outbox(runtime, problem.export)

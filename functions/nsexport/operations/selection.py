@@ -9,6 +9,7 @@ from nsexport.jobs.state import Run
 from nsexport.model.errors import UsageError
 from nsexport.model.problems import Problem
 from nsexport.operations.errors import VERDICT_ID, failed_in_a_row
+from nsexport.operations.posting import OUTBOX_ID
 from nsexport.operations.status import find_run
 from nsexport.pipeline.problems import newest_problems
 from nsexport.pipeline.runtime import Runtime
@@ -21,6 +22,8 @@ class Selection:
     problems: list[Problem]
     is_everything: bool
     has_verdict: bool
+    # Only a person who names the outbox gives up events that may yet be taken.
+    names_outbox: bool
 
 
 def select(runtime: Runtime, name: str, run_id: str | None, problem_id: str | None) -> Selection:
@@ -41,13 +44,14 @@ def select(runtime: Runtime, name: str, run_id: str | None, problem_id: str | No
         for problem in newest_problems(runtime, name)
         if run_id in (None, problem.run) and problem_id in (None, problem.id)
     ]
-    if problem_id is not None and not (problems or is_meant or problem_id == VERDICT_ID):
+    if problem_id is not None and not (problems or is_meant or problem_id in (VERDICT_ID, OUTBOX_ID)):
         raise UsageError(f"{name} has no open problem {problem_id!r}. `nsexport errors {name}` lists them.")
     return Selection(
         run if is_meant else None,
         problems[::-1],
         run_id is None and problem_id is None,
         run_id is None and problem_id in (None, VERDICT_ID),
+        problem_id == OUTBOX_ID,
     )
 
 

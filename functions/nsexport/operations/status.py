@@ -122,7 +122,7 @@ def _report_export(runtime: Runtime, deployed: Deployed, export: Feed) -> Export
         overdue = overdue_since(deployed.exports[export.name], state, credentials_missing_at(runtime), now)
     verdict, problems = verdict_on(runtime, export.name), newest_problems(runtime, export.name)
     listed = [report_problem(problem, runtime.blobs) for problem in islice(problems, _PROBLEMS_LISTED)]
-    outbox = report_outbox(runtime, export.name) if export.http else None
+    outbox = report_outbox(runtime, export.name)
     signs = {
         "paused": state.paused_at,
         "failed": state.is_failing,

@@ -47,10 +47,6 @@ class Untaken:
         for mark in list(filter(is_meant, self._marks.scan())):
             self._marks.update(mark.key, mark, change)
 
-    def dismiss_all(self) -> None:
-        for mark in list(self._marks.scan()):
-            self.dismiss(*mark.key.rsplit("/", 1))
-
     @Remembered
     def _marks(self) -> Items[Mark]:
         return self.runtime.items(f"{OUTBOX}/{self.runtime.state_of(self.export).first_name}/untaken", Mark)

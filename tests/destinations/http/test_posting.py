@@ -6,6 +6,7 @@ import pytest
 
 from nsexport.operations.errors import errors
 from nsexport.operations.posting import try_posting_now
+from nsexport.operations.removed import dismiss_waiting, what_waits
 from nsexport.operations.resolve import dismiss
 from nsexport.operations.retry_problems import retry_problems
 from nsexport.operations.selection import select
@@ -289,3 +290,28 @@ def test_replay_posts_again_and_a_pause_holds_posts_back(project, sim, target):
     assert sorted(map(json.dumps, target.taken[2:])) == sorted(map(json.dumps, target.taken[:2]))
     project.cli("pause", "orders")
     assert project.cli("replay", "orders", "--from", "2020-01-01", "--yes").exit_code == 1
+
+
+def test_events_that_wait_when_http_is_removed_show_until_a_person_discards_them(project, sim, target):
+    target.answer = lambda event: (429, "", {"Retry-After": "3600"})
+    add_orders(sim, [1, 2])
+    project.run("orders")
+    project.configure(ORDERS.replace(', "http"', ""))
+    assert project.cli("status", "--check").exit_code == 1
+    assert "resolve orders --problem outbox" in " ".join(project.cli("errors").output.split())
+    assert "2 unposted events" in project.cli("resolve", "orders", "--problem", "outbox", "--yes").output
+    project.configure(ORDERS + target.setting)
+    assert project.cli("status", "--check").exit_code == 0
+
+
+def test_discarded_events_are_not_posted_and_later_ones_are(cloud, sim):
+    cloud.target.answer = lambda event: (503,)
+    add_orders(sim, [1, 2])
+    cloud.run("orders")
+    dismiss_waiting(cloud.runtime, "orders", what_waits(cloud.runtime, "orders"))
+    cloud.target.answer = refuse()
+    cloud.clock.advance(HOUR)
+    add_orders(sim, [3])
+    cloud.run("orders")
+    pass_time(cloud, HOUR / 20)
+    assert (cloud.target.records(), health(cloud)) == ([3], "ok")

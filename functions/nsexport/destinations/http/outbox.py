@@ -49,6 +49,8 @@ class Parcel(Stored):
 class Standing(Stored):
     """Holds how the target has been answering, and who is posting to it."""
 
+    # This is the feed's first name.
+    home: str
     lease: Lease | None = None
     # The rate, or the target's Retry-After, allows no post before this.
     closed_until: datetime = LONG_AGO
@@ -71,6 +73,15 @@ class Standing(Stored):
         return parcel.due_at if parcel.tried_at >= self.forced_at else LONG_AGO
 
 
+def homes_of_outboxes(runtime: Runtime) -> set[str]:
+    """Returns the first name of each feed that has ever had an event to post."""
+    return {standing.home for standing in _standings(runtime).scan()}
+
+
+def _standings(runtime: Runtime) -> Items[Standing]:
+    return runtime.items("targets", Standing)
+
+
 @dataclass(frozen=True)
 class Outbox:
     runtime: Runtime
@@ -89,12 +100,13 @@ class Outbox:
         yield from self.fresh.scan()
 
     def standing(self) -> Standing:
-        return self.runtime.items("targets", Standing).get(self._home) or Standing()
+        return _standings(self.runtime).get(self._home) or Standing(home=self._home)
 
     def update(self, change: Callable[[Standing], Result]) -> Result:
-        return self.runtime.items("targets", Standing).update(self._home, Standing(), change)
+        return _standings(self.runtime).update(self._home, Standing(home=self._home), change)
 
     def add_file(self, run: str, file: StagedFile, *, keep_retry_data: bool, settles: bool = False) -> None:
+        _standings(self.runtime).create(self._home, Standing(home=self._home))
         key = self._new_key()
         copy = copy_staged(self.runtime, file, f"{self._folder}{key}.gz")
         self.fresh.create(

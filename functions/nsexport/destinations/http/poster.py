@@ -48,7 +48,11 @@ def target_of(runtime: Runtime, feed: Feed) -> Target:
 
 def can_post(runtime: Runtime, name: str) -> bool:
     feed = feeds_of(runtime.config).get(name)
-    return bool(feed and feed.http and not ((state := runtime.state_of(name)).paused_at or state.renamed_to))
+    if not (feed and feed.http):
+        return False
+    state = runtime.state_of(name)
+    # Events that a person has discarded lie in the outbox until the next sweep.
+    return not (state.paused_at or state.renamed_to or state.posts_dismissed_to)
 
 
 def wake_if_due(runtime: Runtime, name: str, within: timedelta = timedelta(0)) -> None:

@@ -108,7 +108,7 @@ class Troubles:
         if state.is_failing:
             is_excused = self._is_blocked and _failed_to_log_in(state, self._login)
             yield Trouble(name, "failed", partial(_failure_of, self._runtime, state), is_excused=is_excused)
-        if self._feeds[name].http and (outbox := report_outbox(self._runtime, name)) and outbox.is_delayed:
+        if (outbox := report_outbox(self._runtime, name)) and outbox.is_delayed:
             cause = f"{outbox.cause or 'Nothing posts them.'} The oldest waits since {timestamp_text(outbox.since)}."
             yield Trouble(name, "delayed", partial(list, [cause]), count=f"{outbox.waiting:,}")
         problems = list(islice(newest_problems(self._runtime, name), PROBLEMS_READ))
