@@ -6,10 +6,7 @@ from nsexport.jobs.logins import last_login
 from nsexport.model.errors import NsexportError
 from nsexport.pipeline.runtime import Runtime
 
-RENEW = (
-    "Make a new one with `nsexport init --oauth`, map it in NetSuite, and store it with `nsexport credentials`, "
-    'as docs/runbook.md describes under "An expiring certificate".'
-)
+RENEW = "Run `nsexport credentials --renew`, which makes the next one and shows how to put it to use."
 _NOTICE = timedelta(days=30)
 
 
