@@ -5,6 +5,7 @@ import pytest
 
 from nsexport.config.document import parse_config
 from nsexport.model.problems import Problem
+from nsexport.model.visibility import LostAccessError
 from nsexport.operations.alerts.discretion import discreet, discreet_link
 from nsexport.operations.alerts.message import compose
 from nsexport.operations.alerts.troubles import Trouble
@@ -158,6 +159,7 @@ def test_the_certificates_end_is_told_thirty_days_ahead(cloud, told):
     assert told(1) == []
     [(_, body)] = told(24 * 60, 24 * 60)
     assert f"The OAuth 2.0 certificate expires on {expires}." in body
+    assert "`nsexport credentials --renew`" in body
     store(700)
     assert subjects(told(1, 5)) == ["the NetSuite login no longer needs a new certificate"]
 
@@ -169,7 +171,11 @@ def test_the_certificates_end_is_told_thirty_days_ahead(cloud, told):
         ("b.py:shape returned a row whose column 'Ann' is odd.", "b.py:shape returned what cannot be published."),
         ("InvalidOperation: Ann", "An unexpected InvalidOperation was raised."),
         ("Fix it. NetSuite answered 400 USER_ERROR (operation 1): Ann", "Fix it. NetSuite answered 400 USER_ERROR."),
+        ("Fix it. The RESTlet answered INVALID_KEY: Ann", "Fix it. The RESTlet answered INVALID_KEY."),
+        ("The column 'Ann' is not declared. Declare it.", "A column is not declared. Declare it."),
+        (str(LostAccessError("the subsidiary \"Ann's (2)\" (3)")), str(LostAccessError("the subsidiary 3"))),
         ("exports.orders: raise `max_rejected`.", "exports.orders: raise `max_rejected`."),
+        ("exported_field: 'custentity_a' is not a checkbox.", "exported_field: 'custentity_a' is not a checkbox."),
     ],
 )
 def test_a_cause_keeps_only_nsexports_own_words(cause, kept):

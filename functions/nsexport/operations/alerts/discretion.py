@@ -12,12 +12,15 @@ _LONGEST_CAUSE = 800
 _QUOTATIONS = [
     (re.compile(pattern, re.DOTALL), kept)
     for pattern, kept in (
-        # An exception that nsexport did not expect is stored as its type and its text.
-        (r"^(\w+): .*", r"An unexpected \1 was raised."),
+        # An exception that nsexport did not expect is stored as its type and its text. An expected one may name a key.
+        (rf"^(?!(?:{'|'.join(Export.model_fields)}): )(\w+): .*", r"An unexpected \1 was raised."),
         (r" raised (\w+).*?( \(line \d+\))?(\. Fix the transform\. Then run `nsexport retry`\.)?$", r" raised \1\2."),
         (r"(\.py:\w+) returned .*", r"\1 returned what cannot be published."),
-        (r"(NetSuite answered[^:]*?)(?: \(operation [^)]*\))?(?::.*|\.$)", r"\1."),
+        (r"((?:NetSuite|The RESTlet) answered[^:]*?)(?: \(operation [^)]*\))?(?::.*|\.$)", r"\1."),
         (r"\b(\w+(?:Error|Exception)): .*", r"\1."),
+        # These two end earlier. A loader may have made a row's keys of values.
+        (r"The column .* is not declared\.", "A column is not declared."),
+        (r"(The role no longer sees the [a-z ]+) ['\"].*['\"] \((-?\d+)\)", r"\1 \2"),
     )
 ]
 _PAGE_OF_AN_ID = re.compile(r"https://[\w-]+\.app\.netsuite\.com/app/[\w/]+\.nl\?(rectype=\w+&)?id=-?\d+", re.ASCII)
