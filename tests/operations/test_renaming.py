@@ -7,7 +7,9 @@ from datetime import timedelta
 
 import pytest
 
+from nsexport.model.errors import NsexportError
 from nsexport.model.events import Refusal
+from nsexport.operations.cancel_run import cancel_run
 from nsexport.operations.errors import errors
 from nsexport.operations.health import health
 from nsexport.operations.pause import pause, resume
@@ -165,6 +167,18 @@ def test_a_committed_run_ends_first_and_an_uncommitted_one_is_given_up(cloud, si
     cloud.run("c")
     assert [len(cloud.events(name)) for name in "abc"] == [3, 0, 1]
     assert errors(cloud.runtime, None, 0).causes == []
+
+
+def test_a_file_that_lacks_a_deployed_export_cannot_take_its_commit_back(cloud):
+    cloud.deploy(export("a", "max_tries = 1"))
+    cloud.sweep()
+    break_bus(cloud)
+    run = cloud.run("a")
+    cloud.deploy("")
+    with pytest.raises(NsexportError, match="would lose its rows"):
+        cancel_run(cloud.runtime, run)
+    cloud.sweep()
+    cancel_run(cloud.runtime, run)
 
 
 def test_a_committed_run_reaches_its_table_under_the_earlier_name(cloud):

@@ -2,6 +2,7 @@ from nsexport.config.feeds import feed_named, feeds_of, table_of
 from nsexport.jobs import runs
 from nsexport.jobs.state import Run
 from nsexport.model.errors import NsexportError
+from nsexport.operations.deployed import last_deployed
 from nsexport.pipeline.runtime import Runtime
 
 
@@ -15,4 +16,6 @@ def unfinished_run(runtime: Runtime, name: str) -> Run:
 
 
 def cancel_run(runtime: Runtime, run: Run) -> None:
-    runs.cancel(runtime, run.export, run.id, is_removed=run.export not in feeds_of(runtime.config))
+    # A person's file may lack an export that the stack still has, and can carry on.
+    is_removed = run.export not in feeds_of(runtime.config) and run.export not in last_deployed(runtime).exports
+    runs.cancel(runtime, run.export, run.id, is_removed=is_removed)
