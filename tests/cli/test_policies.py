@@ -110,6 +110,29 @@ def test_an_operator_can_give_every_routine_command(project, deployed, sim, monk
         do("resolve customers --yes")
 
 
+def test_a_viewer_sees_and_an_operator_closes_what_removed_names_left(project, deployed, target, sim):
+    target.answer = lambda event: (503,)
+    deployed.secret = json.dumps(sim.credentials("oauth2") | {"certificate_expires": "2026-03-10"})
+    project.run("customers")
+    project.report("run", "customers", "--no-wait")
+    with open_stack(load_config(project.config_file, None), "") as deployment:
+        now = deployed.now()
+        inbox_of(deployment.runtime, "orders").add(Message(id="a", received_at=now, changed_at=now), save().encode())
+    project.configure(ORDERS.replace("listeners.orders", "listeners.invoices").replace("salesorder", "invoice"))
+    deployed.deploy()
+    deployed.sweep()
+    status, errors = project.report("status"), project.report("errors")
+    assert ([one["name"] for one in status["removed"]], len(status["warnings"])) == (["customers", "orders"], 1)
+
+    with as_person("viewer", project.config_file, deployed):
+        assert (project.report("status"), project.report("errors")) == (status, errors)
+    with as_person("operator", project.config_file, deployed) as denials:
+        for command in ("cancel customers", "resolve customers", "resolve orders"):
+            result = project.cli(*command.split(), "--yes")
+            assert (result.exit_code, denials) == (0, []), f"{command}: {result.output}"
+        assert project.report("status")["removed"] == []
+
+
 @pytest.mark.parametrize(
     ("call", "only"),
     [
