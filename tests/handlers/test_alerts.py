@@ -9,9 +9,13 @@ from nsexport.model.visibility import LostAccessError
 from nsexport.operations.alerts.discretion import discreet, discreet_link
 from nsexport.operations.alerts.message import compose
 from nsexport.operations.alerts.troubles import Trouble
+from nsexport.operations.pause import pause, resume
+from nsexport.operations.removed import dismiss_waiting, what_waits
+from nsexport.operations.verdicts import note_verdict
 from nsexport.pipeline.problems import key_of, newest_problems, resolve_problems, store_problem
-from tests.support.cloud import Fault
+from tests.support.cloud import BackendError, Fault
 from tests.support.customers import export
+from tests.support.webhooks import ORDERS, save
 
 QUARTERLY = 'schedule = "rate(15 minutes)"'
 PAGE = "https://1234567.app.netsuite.com/app/common/entity/entity.nl?id="
@@ -55,7 +59,7 @@ def test_each_failure_is_told_once_however_it_is_retried_and_so_is_its_end(cloud
     assert told(1, 3) == []
     assert subjects(told(2, 10)) == ["second no longer fails"]
     cloud.deploy(export("second"))
-    assert told(1, 10) == []
+    assert subjects(told(1, 10)) == ["customers was removed with work left open"]
 
 
 def test_a_pause_is_neither_a_trouble_nor_the_end_of_one(cloud, told):
@@ -68,6 +72,97 @@ def test_a_pause_is_neither_a_trouble_nor_the_end_of_one(cloud, told):
     assert told(1, 120, 10) == []
     cloud.runtime.update_state("customers", lambda state: setattr(state, "paused_at", None))
     assert told(1, 10) == []
+
+
+def test_an_overdue_export_recovers_by_a_run_and_not_by_a_pause_or_another_schedule(cloud, told):
+    cloud.deploy(export(extra=QUARTERLY))
+    assert subjects(told(0, 60)) == ["customers is overdue"]
+    pause(cloud.runtime, ["customers"])
+    resume(cloud.runtime, ["customers"])
+    assert told(1, 10) == []
+    cloud.deploy(export(extra='schedule = "rate(1 day)"'))
+    assert told(1, 10) == []
+    cloud.run("customers")
+    assert subjects(told(1, 5)) == ["customers is no longer overdue"]
+
+
+def test_dropping_a_check_is_no_recovery(cloud, told):
+    cloud.deploy(export(extra='verify_schedule = "rate(1 day)"') + ORDERS + 'expect_every = "1h"')
+    told(0)
+    cloud.clock.advance(timedelta(hours=2))
+    note_verdict(cloud.runtime, "customers", at=cloud.clock.now(), differences=1)
+    assert subjects(told(0)) == ["orders is silent, and 1 more"]
+    cloud.deploy(export() + ORDERS)
+    assert told(1, 10) == []
+    cloud.post("one", save(1))
+    assert subjects(told(1, 5)) == ["orders hears saves again"]
+
+
+def test_a_sync_that_netsuite_refuses_does_not_recover_by_another_prefix(cloud, told):
+    sync = '[syncs.ledger]\ntables = ["customer"]\nto = ["files"]\n'
+    cloud.deploy(sync)
+    cloud.runtime.update_state("customer", lambda state: setattr(state, "absent_at", cloud.clock.now()))
+    assert subjects(told(0)) == ["ledger failed"]
+    cloud.deploy(sync + 'prefix = "ns_"\nearlier_prefix = ""')
+    assert told(1, 10) == []
+    cloud.run("ns_customer")
+    assert subjects(told(1, 5)) == ["ledger no longer fails"]
+
+
+def test_a_doubtful_name_is_told_once_with_what_to_write(cloud, told):
+    cloud.run("customers")
+    cloud.deploy(export("clients", extra=QUARTERLY))
+    [(subject, body)] = told(1)
+    assert subject == "clients is stopped [nsexport]"
+    assert ('write renamed_from = "customers" in [exports.clients]' in body, "retry" in body) == (True, False)
+    assert told(60, 10) == []
+    cloud.deploy(export("clients", extra=f'{QUARTERLY}\nrenamed_from = "customers"'))
+    cloud.run("clients")
+    assert subjects(told(1, 5)) == ["clients is no longer stopped"]
+
+
+def test_a_rename_that_waits_for_a_failed_run_quotes_no_record_and_does_not_recover_by_a_try(cloud, told):
+    class Odd(BackendError):
+        pass
+
+    def refuse(event):
+        if event.type.startswith("record."):
+            raise Odd("Name-1")
+
+    settings = 'to = ["events"]\nmax_tries = 1\n'
+    cloud.deploy(export(extra=settings))
+    cloud.bus.refuse = refuse
+    assert cloud.run("customers").error == "Odd: Name-1"
+    cloud.deploy(export("clients", extra=f'{settings}renamed_from = "customers"'))
+    [(subject, body)] = told(1)
+    assert (subject, "Name-1" in body) == ("clients is stopped [nsexport]", False)
+    assert ("An unexpected Odd" in body, "`nsexport cancel customers`" in body) == (True, True)
+    assert (told(15, 1, 10), cloud.state("customers").run.status) == ([], "running")
+    cloud.bus.refuse = lambda event: None
+    cloud.settle()
+    assert subjects(told(1, 5)) == ["clients is no longer stopped"]
+
+
+def test_renaming_an_unwell_export_is_no_recovery(cloud, told):
+    store_problem(cloud.runtime, cloud.run("customers"), Problem(id="a", kind="event", cause="The bus refused it."))
+    cloud.sim.faults.barred_tables = {"customer"}
+    cloud.run("customers")
+    assert subjects(told(1)) == ["customers failed, and 1 more"]
+    cloud.deploy(export("clients", extra='renamed_from = "customers"'))
+    assert subjects(told(1, 10, 10)) == ["clients has undelivered events"]
+
+
+def test_saves_that_a_paused_listener_leaves_behind_are_told_once_it_is_removed(cloud, told):
+    cloud.deploy(export() + ORDERS)
+    pause(cloud.runtime, ["orders"])
+    cloud.post("one", save(1))
+    assert told(1) == []
+    cloud.deploy(export())
+    [(subject, body)] = told(1, 10, 24 * 60)
+    assert subject == "orders was removed with work left open [nsexport]"
+    assert ("Unpublished saves: 1." in body, "`nsexport resolve orders`" in body) == (True, True)
+    dismiss_waiting(cloud.runtime, "orders", what_waits(cloud.runtime, "orders"))
+    assert subjects(told(1, 5)) == ["orders was put back, taken over or resolved"]
 
 
 def test_a_syncs_tables_that_fail_over_some_minutes_are_one_message(cloud, told):
@@ -173,7 +268,7 @@ def test_the_certificates_end_is_told_thirty_days_ahead(cloud, told):
         ("Fix it. NetSuite answered 400 USER_ERROR (operation 1): Ann", "Fix it. NetSuite answered 400 USER_ERROR."),
         ("Fix it. The RESTlet answered INVALID_KEY: Ann", "Fix it. The RESTlet answered INVALID_KEY."),
         ("The column 'Ann' is not declared. Declare it.", "A column is not declared. Declare it."),
-        (str(LostAccessError("the subsidiary \"Ann's (2)\" (3)")), str(LostAccessError("the subsidiary 3"))),
+        (str(LostAccessError('the subsidiary "Ann\'s (2)" (3)')), str(LostAccessError("the subsidiary 3"))),
         ("exports.orders: raise `max_rejected`.", "exports.orders: raise `max_rejected`."),
         ("exported_field: 'custentity_a' is not a checkbox.", "exported_field: 'custentity_a' is not a checkbox."),
     ],

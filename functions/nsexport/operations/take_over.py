@@ -27,8 +27,8 @@ class UnfinishedError(StoppedError):
         super().__init__(
             f"{table_of(feed)} takes over once run {run.id} of {run.export} has published its rows."
             + (
-                f" That run failed: {run.error}\nRun `nsexport retry {feed.name}` to carry it on. Or run `nsexport "
-                f"cancel {run.export}`, after which {feed.name} reads the same changes again."
+                f" That run failed. Run `nsexport retry {feed.name}` to carry it on. Or run `nsexport cancel "
+                f"{run.export}`, after which {feed.name} reads the same changes again.\n{run.error}"
                 if run.status == "failed"
                 else ""
             )

@@ -28,6 +28,16 @@ KINDS = {
         "no longer fails",
         "`nsexport errors {name}` has the whole error. Fix the cause, and run `nsexport retry {name}`.",
     ),
+    "stopped": _Kind(
+        "is stopped",
+        "is no longer stopped",
+        "Do as the cause says, and deploy any change. Until then no run starts, and a listener keeps its saves.",
+    ),
+    "left": _Kind(
+        "was removed with work left open",
+        "was put back, taken over or resolved",
+        "Put it back, name it in another's `renamed_from`, or give that up with `nsexport resolve {name}`.",
+    ),
     "overdue": _Kind(
         "is overdue",
         "is no longer overdue",

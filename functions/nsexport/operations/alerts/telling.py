@@ -92,8 +92,8 @@ def _note(alerts: _Alerts, troubles: Troubles, now: datetime) -> None:
         name, kind = _parts(key)
         if (name, kind) in troubles.present:
             continue
-        if entry.told_at and troubles.is_deployed(name) and kind in KINDS:
-            entry.gone_at = None if troubles.may_linger(name, kind) else entry.gone_at or now
+        if entry.told_at and troubles.can_recover(name, kind) and kind in KINDS:
+            entry.gone_at = None if troubles.may_linger(name, kind, entry.told_at) else entry.gone_at or now
         else:
             del alerts.entries[key]
 

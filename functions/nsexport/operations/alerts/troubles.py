@@ -18,13 +18,16 @@ from nsexport.operations.certificate import nearing_end
 from nsexport.operations.deployed import credentials_missing_at
 from nsexport.operations.errors import failed_in_a_row
 from nsexport.operations.health import Health
-from nsexport.operations.posting import report_outbox
+from nsexport.operations.posting import report_outbox, waiting_posts
+from nsexport.operations.removed import removed_names, report_removed
 from nsexport.operations.sync_events import states_of
 from nsexport.operations.sync_status import sync_error
 from nsexport.operations.verdicts import verdict_on
 from nsexport.pipeline.problems import newest_problems
 from nsexport.pipeline.protocols import kind_of
 from nsexport.pipeline.runtime import Runtime
+from nsexport.sources.heard import last_heard
+from nsexport.sources.saves import inbox_of
 
 # This stands where an export's name would, and no export can have it.
 ACCOUNT = "the NetSuite login"
@@ -63,19 +66,37 @@ class Troubles:
             self._of_others(health),
         )
         self.present = {(one.name, one.kind): one for one in found if not self._is_paused(one.name)}
+        # Nothing resumes a removed one, so its pause is no excuse.
+        self.present |= {(one.name, one.kind): one for one in self._of_removed()}
 
-    def is_deployed(self, name: str) -> bool:
-        return name == ACCOUNT or name in self._feeds or name in self._runtime.config.syncs
+    def can_recover(self, name: str, kind: str) -> bool:
+        """What was wrong with a name that has left the file is dropped without a word."""
+        return kind == "left" or name == ACCOUNT or name in self._feeds or name in self._runtime.config.syncs
 
-    def may_linger(self, name: str, kind: str) -> bool:
-        """Tells whether a trouble that does not show may yet not be over."""
-        if self._is_paused(name) or self._state(name).failing:
+    def may_linger(self, name: str, kind: str, told_at: datetime) -> bool:
+        """Tells whether a trouble that does not show may yet not be over. A pause or a new setting can hide one."""
+        runtime, state, feed = self._runtime, self._state(name), self._feeds.get(name)
+        if kind == "left":
+            return False
+        if self._is_paused(name) or state.failing:
             return True
-        if kind == "missing":
-            return self._lacks_credentials
-        if kind == "differs":
-            # A comparison that is under way has dated its verdict ahead.
-            return (at := verdict_on(self._runtime, name).at) is not None and at > self._runtime.clock.now()
+        if sync := runtime.config.syncs.get(name):
+            return not any(one.last_success_at and not one.absent_at for one in states_of(sync, self._states))
+        match kind:
+            case "missing":
+                return self._lacks_credentials
+            case "stopped" if feed:
+                # The stop is lifted for each try of the earlier name's failed run.
+                return any(self._state(old).failing for old in feed.renamed_from)
+            case "overdue" if isinstance(feed, Export) and feed.schedule:
+                return state.last_success_at is None or state.last_success_at < told_at
+            case "silent":
+                heard_at = last_heard(inbox_of(runtime, name, state)).last_at
+                return heard_at is None or heard_at < told_at
+            case "differs":
+                # A comparison that is under way has stored an error in advance.
+                verdict = verdict_on(runtime, name)
+                return bool(verdict.differences or verdict.error)
         return kind in PROBLEM_KINDS and name in self._partly_read
 
     def _state(self, name: str) -> ExportState:
@@ -105,7 +126,10 @@ class Troubles:
 
     def _of_failed(self, name: str) -> Iterator[Trouble]:
         state = self._state(name)
-        if state.is_failing:
+        if state.stopped:
+            # A run's error follows the first line, and is made discreet by itself.
+            yield Trouble(name, "stopped", partial(state.stopped.cause.split, "\n", 1))
+        if state.failing or state.reconcile_error is not None:
             is_excused = self._is_blocked and _failed_to_log_in(state, self._login)
             yield Trouble(name, "failed", partial(_failure_of, self._runtime, state), is_excused=is_excused)
         if (outbox := report_outbox(self._runtime, name)) and outbox.is_delayed:
@@ -131,8 +155,8 @@ class Troubles:
         )
 
     def _of_others(self, health: Health) -> Iterator[Trouble]:
-        # An export that keeps failing becomes overdue too, which is no news.
-        for state in (state for state in health.overdue if not state.failing):
+        # An export that keeps failing, or is stopped, becomes overdue too, which is no news.
+        for state in (state for state in health.overdue if not (state.failing or state.stopped)):
             last = state.last_success_at
             cause = f"No run has succeeded since {timestamp_text(last)}." if last else "No run has succeeded yet."
             is_excused = self._is_blocked and self._logs_in(state.name)
@@ -141,6 +165,13 @@ class Troubles:
             yield Trouble(name, "silent", partial(list, ["It has heard nothing for longer than its `expect_every`."]))
         for name in health.unverified:
             yield Trouble(name, "differs", partial(_verdict_of, self._runtime, name))
+
+    def _of_removed(self) -> Iterator[Trouble]:
+        inherited = {name for feed in self._feeds.values() for name in feed.renamed_from}
+        for state in map(self._state, removed_names(self._runtime)):
+            if state.name not in inherited and _has_left_work(self._runtime, state):
+                is_at_work = state.run is not None and state.run.is_active
+                yield Trouble(state.name, "left", partial(_left_by, self._runtime, state.name), is_growing=is_at_work)
 
     @property
     def _is_blocked(self) -> bool:
@@ -176,6 +207,29 @@ def _failure_of(runtime: Runtime, state: ExportState) -> list[str]:
         yield state.reconcile_error
 
     return [next(filter(None, errors()), "A run failed, and is being tried again.")]
+
+
+def _has_left_work(runtime: Runtime, state: ExportState) -> bool:
+    """Every sweep asks, so this counts nothing."""
+    inbox = inbox_of(runtime, state.name, state)
+    return bool(
+        (state.run and not (state.run.is_final or state.run.is_active))
+        or any(newest_problems(runtime, state.name))
+        or any(waiting_posts(runtime, state))
+        or any(map(inbox.is_pending, inbox.waiting()))
+    )
+
+
+def _left_by(runtime: Runtime, name: str) -> list[str]:
+    left = report_removed(runtime, name)
+    counts = {
+        "Unpublished saves": left.waiting_saves,
+        "Unposted events": left.waiting_posts,
+        "Open problems": left.open_problems,
+        "Unfinished runs": int(left.unfinished_run is not None),
+    }
+    parts = [f"{what}: {count:,}." for what, count in counts.items() if count]
+    return [" ".join(["It is no longer in the file.", *parts])]
 
 
 def _verdict_of(runtime: Runtime, name: str) -> list[str]:
