@@ -2,8 +2,10 @@ import gc
 import json
 import os
 from datetime import UTC, datetime
+from functools import cache
 
 import pytest
+import typer.testing
 
 from nsexport.simulator import Simulator
 from tests.support.project import Project
@@ -20,6 +22,8 @@ os.environ.update(
     AWS_CONFIG_FILE=os.devnull,
     AWS_SHARED_CREDENTIALS_FILE=os.devnull,
 )
+# The runner would build every command from its annotations again, for each one that a test gives.
+typer.testing._get_command = cache(typer.testing._get_command)
 
 
 def pytest_collection_finish():
