@@ -206,8 +206,7 @@ def test_events_wait_for_a_missing_bus_and_point_to_large_data_in_the_bucket(pro
     bucket, _, key = details[0]["data_url"].removeprefix("s3://").partition("/")
     assert json.load(client("s3").get_object(Bucket=bucket, Key=key)["Body"]) == {"id": 1, "entityid": "x" * 300_000}
 
-    result = project.cli("cat", "customers", "--events")
-    assert (result.exit_code, "--events needs --local" in result.stderr) == (2, True)
+    assert sorted(project.cat("customers", "--events"), key=lambda event: event["record_id"]) == details
 
 
 def test_retry_queues_an_exports_dead_letters_again_and_leaves_the_others(project, stack):

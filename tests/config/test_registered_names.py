@@ -38,9 +38,9 @@ def test_export_and_its_sample_tell_their_source(line, source, setting):
         ("toys = 1", "Did you mean 'toy'?"),
         ('toy = 1\nmode = "once"', "a `toy` has none"),
         ("toy = 1\noptions = {}", "goes with `loader`, not with `toy`"),
-        (RECORD + 'to = "email"', "'email' is not a known value. Use 'table', 'files', 'events' or 'box'."),
-        (RECORD + "to = [[]]", "this is not a known value. Use 'table', 'files', 'events' or 'box'."),
-        (RECORD + "to = []", "at least one of 'table', 'files', 'events', 'box'"),
+        (RECORD + 'to = "email"', "'email' is not a known value. Use 'table', 'files', 'events', 'http' or 'box'."),
+        (RECORD + "to = [[]]", "this is not a known value. Use 'table', 'files', 'events', 'http' or 'box'."),
+        (RECORD + "to = []", "at least one of 'table', 'files', 'events', 'http', 'box'"),
         (RECORD + "[listeners.b]\ntoy = 1", "listeners.b.toy: unknown key"),
     ],
 )
@@ -58,4 +58,4 @@ def test_schema_lists_the_registered_names():
     keys = schema["definitions"]["Export"]["properties"]
     assert "toy" in keys
     assert {"required": ["toy"]} in schema["properties"]["exports"]["additionalProperties"]["allOf"][1]["oneOf"]
-    assert {"enum": ["table", "files", "events", "box"]} in keys["to"]["anyOf"][0]["anyOf"]
+    assert {"enum": ["table", "files", "events", "http", "box"]} in keys["to"]["anyOf"][0]["anyOf"]

@@ -118,7 +118,8 @@ def test_table_items_keep_unknown_fields_at_every_depth_through_a_run_and_a_swee
         assert lost_from(cloud.table.items[place].body, *paths) == [], place
     cloud.run("customers")
     assert lost_from(cloud.table.get("runs/customers", run).body, "", "policy", "round") == []
-    outcome = {"run", "status", "rows", "rejected", "problems", "started_at", "finished_at", "watermark", "error"}
+    outcome = {"run", "status", "rows", "events", "rejected", "problems", "started_at", "finished_at"}
+    outcome |= {"watermark", "error"}
     assert [set(event) for event in cloud.events("customers", "run.")] == [{"id", "name", "account", *outcome}] * 2
 
 

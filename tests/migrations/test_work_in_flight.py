@@ -105,7 +105,8 @@ def test_staged_rows_are_deleted_and_the_old_index_kept_though_the_export_does_n
     cloud = take_over("committed")
     finish(cloud)
     cloud.sweep()
-    assert [key for key in cloud.blobs.keys(".work/") if key.endswith((".gz", ".parquet", ".arrows"))] == []
+    staged = [key for key in cloud.blobs.keys(".work/") if key.endswith((".gz", ".parquet", ".arrows"))]
+    assert [key for key in staged if "/sent/" not in key] == []
     assert (cloud.run("feed").rows, cloud.manifests("feed")[-1].full_load) == (0, False)
 
 

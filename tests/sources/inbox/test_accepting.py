@@ -99,7 +99,7 @@ def test_a_body_of_a_megabyte_that_fits_no_table_item_survives_a_sweep(cloud):
     data_url = cloud.events("orders")[1]["data_url"]
     assert json.loads(cloud.blobs.files[data_url.removeprefix("s3://bucket/")]) == {"file": noise}
     cloud.sweep()
-    assert list(cloud.blobs.keys(WORK_PREFIX)) == []
+    assert [key for key in cloud.blobs.keys(WORK_PREFIX) if "/sent/" not in key] == []
 
 
 @pytest.mark.parametrize("fields", [{"type": "xedit"}, {"context": "csvimport"}, {"record_type": "invoice"}])

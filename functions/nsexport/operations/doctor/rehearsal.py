@@ -52,8 +52,8 @@ def rehearse(runtime: Runtime, export: Export, host: Host) -> Reading:
         check_first_run(runtime, export, moment.revision, first.size)
     _read(reader, export, first.reading)
     if selectable_for(export).tracking.is_whole:
-        # A poll compares rows only after a checksum has changed, unless it is to send them again.
-        polls += [request.model_copy(update={"resends": True}) for request in polls]
+        # A poll compares rows only after a checksum has changed, or a repair has published rows.
+        polls += [request.model_copy(update={"was_reread": True}) for request in polls]
     for request in polls:
         poll = source.plan(request, SchemaCache(columns=first.reading.columns, notes=first.reading.notes), moment.now)
         _read(reader, export, poll.reading)
