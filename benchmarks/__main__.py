@@ -4,6 +4,7 @@ import argparse
 import sys
 
 from benchmarks import exports
+from benchmarks.console import console
 from benchmarks.figures import HEADING, Sizes
 from benchmarks.index import index
 from benchmarks.ledger import ledger
@@ -36,7 +37,12 @@ GROUPS = {
         "table-rivals": tables.rivals,
         "table-history": tables.history,
     },
-    "virtual": {"fifteen": loads.fifteen, "small-delta": loads.small_delta, "crowded": loads.crowded},
+    "virtual": {
+        "fifteen": loads.fifteen,
+        "small-delta": loads.small_delta,
+        "crowded": loads.crowded,
+        "console": console,
+    },
     "paper": {"many-rows": loads.on_paper, "many-webhooks": saves.on_paper},
 }
 CASES = {name: case for group in GROUPS.values() for name, case in group.items()}

@@ -15,6 +15,7 @@ from benchmarks.account import REQUEST_SECONDS
 from benchmarks.virtual.lambdas import Function, Queue, environment
 from benchmarks.virtual.services import Blobs, Bus, Meter, Table
 from benchmarks.virtual.timeline import Pool, Timeline
+from nsexport.backends.aws.process import Onlooker
 from nsexport.config.document import parse_config
 from nsexport.handlers import deliver, load, schedule, sweep, webhook
 from nsexport.handlers.log import logger
@@ -24,6 +25,7 @@ from nsexport.model.items import Items
 from nsexport.netsuite.transport import Reply, Request, Transport
 from nsexport.operations.accept_webhook import Receiver
 from nsexport.pipeline.output import SliceOutput
+from nsexport.pipeline.runtime import Runtime
 from nsexport.simulator import Simulator
 from nsexport.wiring import aws
 from nsexport.wiring.assemble import Connection, Surroundings
@@ -57,6 +59,9 @@ class Stack:
     def latest_run(self, name: str) -> Run | None:
         state = Items(self.table.stored, "exports", ExportState, str).get(name)
         return state and state.run
+
+    def runtime(self) -> Runtime:
+        return self._backends().runtime(Onlooker(self.timeline))
 
     def trigger(self, name: str) -> None:
         event = {"export": name, "scheduled_time": self.timeline.now().isoformat()}

@@ -16,7 +16,7 @@ from nsexport_cdk.work_queue import WorkQueue
 
 # These are what `status` and `errors` read. A partition that holds records, or a loader's log or cursor, stays out.
 _OF_HEALTH = (
-    *("deployment", "exports", "listeners", "syncs", "targets", "verdicts"),
+    *("deployment", "exports", "listeners", "settled", "syncs", "targets", "verdicts"),
     *("outbox/*", "problems/*", "published/*", "runs/*"),
 )
 _OF_SAVES = ("inbox/*",)

@@ -7,8 +7,10 @@ import stat
 import subprocess
 import sys
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 
 from uv import find_uv_bin
@@ -21,11 +23,13 @@ from nsexport_cdk.user_files import UserFiles
 _PACKAGE = Path(nsexport.__file__).parent
 _REQUIREMENTS = Path(__file__).with_name("lambda-requirements.txt")
 MERGE_REQUIREMENTS = Path(__file__).with_name("merge-requirements.txt")
+CONSOLE_REQUIREMENTS = Path(__file__).with_name("console-requirements.txt")
 # No import statement can spell this name, so nothing in it can shadow a library.
 _USER_FOLDER = "user-files"
 CONFIG_IN_BUNDLE = f"{_USER_FOLDER}/nsexport.toml"
 _RECIPE = ("bundle_contents.py", "libraries.py")
 _NOT_FOR_LAMBDA = ("__main__.py", "backends/local", "cli", "simulator", "starter", "suitescript", "wiring/local.py")
+_OF_PAGES = ("console/static/*", "console/templates/*")
 _TASK_ROOT = "/var/task"
 _LAMBDA_MEGABYTES = 250
 _MEGABYTE = 2**20
@@ -72,9 +76,14 @@ class BundleContents:
         _check_size(folder)
 
     def _own_files(self) -> dict[str, Path]:
-        paths = (path for pattern in ("*.py", "*.json", "*.toml") for path in self.package.rglob(pattern))
+        paths: Iterable[Path] = (
+            path for pattern in ("*.py", "*.json", "*.toml") for path in self.package.rglob(pattern)
+        )
+        left_out = [*_NOT_FOR_LAMBDA, "console", "handlers/console.py"]
+        if self.requirements == CONSOLE_REQUIREMENTS:
+            paths, left_out = chain(paths, *map(self.package.glob, _OF_PAGES)), [*_NOT_FOR_LAMBDA]
         modules = (path.relative_to(self.package) for path in paths)
-        needed = (module for module in modules if not any(map(module.is_relative_to, _NOT_FOR_LAMBDA)))
+        needed = (module for module in modules if not any(map(module.is_relative_to, left_out)))
         return {CONFIG_IN_BUNDLE: self.config_file} | {f"nsexport/{m.as_posix()}": self.package / m for m in needed}
 
     def _user_files(self) -> dict[str, Path]:

@@ -14,6 +14,7 @@ from nsexport_cdk.alarms import Alarms
 from nsexport_cdk.bundle import lambda_code
 from nsexport_cdk.bundle_contents import BundleContents
 from nsexport_cdk.catalog import grant_keep_tables
+from nsexport_cdk.console import Console
 from nsexport_cdk.context import chosen_environment
 from nsexport_cdk.credentials import Credentials, grant_read_secrets
 from nsexport_cdk.dashboard import Dashboard
@@ -138,6 +139,26 @@ class NsExport(Construct):
         alarms.grant_publish(functions.sweep)
         Dashboard(self, "Dashboard", stack_name=config.stack_name, metrics=metrics, alarms=alarms.all)
 
+        queues = [child for child in self.node.find_all() if isinstance(child, WorkQueue)]
+        if config.console:
+            console = Console(
+                self,
+                "Console",
+                config=config,
+                contents=contents,
+                functions=functions,
+                encryption=encryption,
+                state=state,
+                files=files,
+                credentials=credentials,
+                bus=bus,
+                queues=queues,
+                database=merging.database if merging else None,
+            )
+            # A preview runs the loader.
+            grant_read_secrets(console.function, sorted(named_secrets), encryption)
+            self._output(**console.outputs)
+
         access = Access(
             self,
             "Access",
@@ -146,7 +167,7 @@ class NsExport(Construct):
             credentials=credentials,
             bus=bus,
             alert_topic=alarms.topic,
-            queues=[child for child in self.node.find_all() if isinstance(child, WorkQueue)],
+            queues=queues,
             database=merging.database if merging else None,
         )
         self._output(**access.outputs)

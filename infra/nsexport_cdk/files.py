@@ -67,6 +67,11 @@ class Files(Construct):
         for keys in (self._table_data, self._table_metadata):
             self._allow_on_keys(function, "s3:DeleteObject", keys)
 
+    def grant_mend(self, function: lambda_.IFunction) -> None:
+        """Retrying a loader's row looks at what was published, and writes only work files."""
+        self._allow_reading(function, f"{self._prefix}*")
+        self._allow_writing(function, self._work)
+
     def grant_operate(self, grantee: iam.IGrantable) -> None:
         self._allow_reading(grantee, f"{self._prefix}*")
         self._allow_writing(grantee, f"{self._prefix}*")

@@ -45,6 +45,8 @@ class Functions(Construct):
         self.sweep = self.add("sweep", "Rescues jobs, tidies up and reports health.", seconds=seconds, megabytes=512)
 
     def tell_all(self, name: str, value: str) -> None:
+        """Those that are added later are told too."""
+        self._variables[_variable(name)] = value
         for function in self._all:
             function.add_environment(_variable(name), value)
 

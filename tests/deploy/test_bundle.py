@@ -5,12 +5,13 @@ import shutil
 import stat
 import sys
 from dataclasses import replace
+from unittest.mock import patch
 
 import grimp
 import pytest
 
 from nsexport.model.errors import NsexportError
-from nsexport_cdk.bundle_contents import BundleContents
+from nsexport_cdk.bundle_contents import CONSOLE_REQUIREMENTS, BundleContents
 from tests.deploy.commands import CHECKOUT, THIS_PYTHON, output_of
 from tests.deploy.deployment import ARCHITECTURE
 
@@ -40,6 +41,7 @@ def imported():
     )
     # Only the merge function's bundle has the libraries of this module. tests/deploy/test_deploy.py runs that bundle.
     graph.remove_module("nsexport.destinations.table.delivery")
+    graph.remove_module("nsexport.handlers.console")
     return graph.find_upstream_modules("nsexport.handlers", as_package=True) | graph.find_children("nsexport.handlers")
 
 
@@ -66,6 +68,20 @@ def test_all_that_handlers_import_loads_from_the_bundle_alone(bundle, imported):
     output_of(sys.executable, "-I", "-S", "-c", script, cwd=bundle, stdin=json.dumps(sorted(imported)))
 
 
+def test_the_consoles_bundle_alone_serves_a_page(tmp_path):
+    contents = BundleContents(CHECKOUT / "nsexport.toml", THIS_PYTHON, ARCHITECTURE, requirements=CONSOLE_REQUIREMENTS)
+    with patch.object(BundleContents, "_compile", return_value=None):
+        contents.write(tmp_path)
+    script = (
+        "import sys; sys.path.insert(0, '.'); from nsexport.handlers.console import Site, create_app\n"
+        "from nsexport.console.token_door import TokenDoor\n"
+        "door = TokenDoor(''); door.host = 'localhost'\n"
+        "browser = create_app(Site(None, '', None), door).test_client()\n"
+        "print(browser.get('/').status_code, browser.get('/static/console.css').status_code)"
+    )
+    assert output_of(sys.executable, "-I", "-S", "-B", "-c", script, cwd=tmp_path).split() == ["403", "200"]
+
+
 def test_the_bundle_leaves_out_what_handlers_do_not_import(bundle):
     unwanted = [
         "nsexport/cli",
@@ -75,7 +91,7 @@ def test_the_bundle_leaves_out_what_handlers_do_not_import(bundle):
         "nsexport_cdk",
         "bin",
     ]
-    unwanted += ["typer", "rich", "werkzeug", "filelock", "aws_cdk", "duckdb", "pyiceberg"]
+    unwanted += ["typer", "rich", "werkzeug", "flask", "filelock", "aws_cdk", "duckdb", "pyiceberg"]
     assert [name for name in unwanted if (bundle / name).exists()] == []
     assert sum(file.stat().st_size for file in bundle.rglob("*")) < LAMBDA_LIMIT_BYTES / 2
 

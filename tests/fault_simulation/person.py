@@ -43,7 +43,7 @@ class Person:
 
     def replay(self, name, start):
         def send(runtime, feed):
-            replay.replay(runtime, feed, replay.sent_between(runtime, feed, start, None))
+            replay.replay(runtime, feed, replay.sent_between(runtime, feed, start, None), "ops")
             try_posting_now(runtime, feed)
 
         for _ in range(3):
@@ -57,7 +57,7 @@ class Person:
         def post_again(runtime, feed):
             runs.check_not_paused(runtime.state_of(name), name)
             retry_problems(
-                runtime, feed, [one for one in select(runtime, name, None, None).problems if one.destination]
+                runtime, feed, [one for one in select(runtime, name, None, None).problems if one.destination], "ops"
             )
             try_posting_now(runtime, feed)
 

@@ -6,9 +6,9 @@ import pytest
 from nsexport.config.document import parse_config
 from nsexport.model.problems import Problem
 from nsexport.model.visibility import LostAccessError
-from nsexport.operations.alerts.discretion import discreet, discreet_link
 from nsexport.operations.alerts.message import compose
 from nsexport.operations.alerts.troubles import Trouble
+from nsexport.operations.discretion import discreet, discreet_link
 from nsexport.operations.pause import pause, resume
 from nsexport.operations.removed import dismiss_waiting, what_waits
 from nsexport.operations.verdicts import note_verdict
@@ -195,7 +195,7 @@ def test_a_thousand_problems_are_one_message_with_ten_links_and_no_record_data(c
         cloud.clock.sleep(1)
         store_problem(cloud.runtime, run, Problem(id=f"event{number}", kind="event", cause="The bus refused it."))
         assert subjects(told(1, 10)) == (["customers has undelivered events"] if number == "1" else [])
-    resolve_problems(cloud.runtime, "customers", map(key_of, list(newest_problems(cloud.runtime, "customers"))))
+    resolve_problems(cloud.runtime, "customers", map(key_of, list(newest_problems(cloud.runtime, "customers"))), None)
     assert subjects(told(1, 5)) == ["customers has no rejected rows left, and 1 more"]
 
 
@@ -286,6 +286,6 @@ def test_a_key_of_the_users_is_in_no_link():
 
 def test_hundreds_of_long_causes_fit_in_a_message(cloud):
     troubles = [Trouble(f"e{n:03}" + "x" * 60, "failed", lambda: ["東" * 4000]) for n in range(500)]
-    message = compose(cloud.config, "now", troubles, [(one.name, "row") for one in troubles], ["other"])
+    message = compose(cloud.runtime, "now", troubles, [(one.name, "row") for one in troubles], ["other"])
     cloud.topic.publish(message.subject, message.body)
     assert len(message.body.encode()) < 40_000

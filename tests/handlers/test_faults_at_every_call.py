@@ -122,7 +122,7 @@ def test_a_worker_that_wakes_after_the_next_run_began_changes_nothing(cloud, rew
 def test_a_cancel_at_any_step_publishes_all_of_the_run_or_none(cloud, rewind):
     def cancel():
         with suppress(NsexportError):
-            cancel_run(cloud.runtime, cloud.state("customers").run)
+            cancel_run(cloud.runtime, cloud.state("customers").run, "ops")
 
     outcomes = set()
     for _ in at_each_call(cloud, rewind, moves_the_run, cancel):

@@ -66,7 +66,7 @@ def test_a_failure_that_a_person_gave_up_no_longer_counts(cloud, swept, give_up)
     cloud.intercept = lambda call: Fault.FAIL if stores_slice(call) else None
     run = cloud.run("customers")
     assert swept()["FailedExports"] == 1
-    cancel_run(cloud.runtime, run) if give_up == "cancel" else cloud.deploy(export("other"))
+    cancel_run(cloud.runtime, run, "ops") if give_up == "cancel" else cloud.deploy(export("other"))
     assert swept() == WELL
 
 

@@ -17,7 +17,7 @@ def sample(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def existing(tmp_path_factory):
-    """Brings its own bucket, bus, secret, key and Glue databases, and has a listener and a `verify_schedule`."""
+    """Brings its own bucket, bus, secret, key and Glue databases, and has a listener, a console and `verify`."""
     return _template(
         tmp_path_factory,
         f"""
@@ -29,6 +29,11 @@ def existing(tmp_path_factory):
         kms_key = "{KEY_ID}"
         glue_database = "lake"
         table_database = "iceberg"
+
+        [console]
+        issuer = "https://login.example.com"
+        client_id = "nsexport"
+        operators = "ops@example.com"
 
         [exports.customers]
         to = ["table", "files"]

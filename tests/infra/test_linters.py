@@ -33,7 +33,7 @@ def test_mypy_reads_each_cdk_service_that_is_used():
     """It would take any other for untyped, and say nothing."""
     checkout = SAMPLE.parent
     mypy = tomllib.loads((checkout / "pyproject.toml").read_text())["tool"]["mypy"]
-    [read] = [override["module"] for override in mypy["overrides"] if override["follow_imports"] == "normal"]
+    [read] = [override["module"] for override in mypy["overrides"] if override.get("follow_imports") == "normal"]
     sources = "".join(file.read_text() for folder in mypy["files"] for file in (checkout / folder).rglob("*.py"))
     imports = "".join(re.findall(r"^from aws_cdk(?:[^(\n]*\([^)]*|.*)\n?", sources, re.MULTILINE))
     assert {f"aws_cdk.{name}" for name in re.findall(r"\baws_(?!cdk)\w+", imports)} <= set(read)

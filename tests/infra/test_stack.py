@@ -225,3 +225,13 @@ def test_silence_raises_the_overdue_alarm(sample):
 
 def encryption_of(bucket):
     return bucket["BucketEncryption"]["ServerSideEncryptionConfiguration"][0]["ServerSideEncryptionByDefault"]
+
+
+def test_only_a_file_with_a_console_exposes_one_and_only_its_bundle_has_the_pages(sample, existing):
+    assert [name for name in sample.outputs if "Console" in name] == []
+    assert "nsexport.handlers.console.handler" not in sample.named("Lambda::Function", "Handler")
+    assert {"NsexportConsoleUrl", "NsexportConsoleRedirectUri", "NsexportConsoleSecret"} <= existing.outputs.keys()
+    variables = {name: existing.function(name)["Environment"]["Variables"] for name in ("console", "load", "sweep")}
+    assert variables["load"].items() <= variables["console"].items()
+    assert "NSEXPORT_CONSOLE_URL" in variables["sweep"]
+    assert existing.function("console")["Code"] != existing.function("load")["Code"]

@@ -100,7 +100,7 @@ def test_a_committed_run_is_neither_cancelled_nor_replaced(cloud):
     committed = cloud.run("customers")
     assert cloud.run("customers").stalled
     with pytest.raises(NsexportError, match="would lose its rows"):
-        cancel_run(cloud.runtime, committed)
+        cancel_run(cloud.runtime, committed, "ops")
     cloud.intercept = lambda call: None
     cloud.deploy(export(mode="all", extra='where = "id = 1"'))
     cloud.clock.advance(timedelta(days=40))
@@ -126,7 +126,7 @@ def test_a_committed_run_whose_work_files_are_gone_is_read_again(cloud):
 
 def test_a_planner_that_hung_until_its_files_were_tidied_leaves_the_watermark_alone(cloud):
     def run_without_it():
-        cancel_run(cloud.runtime, cloud.state("customers").run)
+        cancel_run(cloud.runtime, cloud.state("customers").run, "ops")
         cloud.run("customers")
         cloud.sweep()
 

@@ -140,7 +140,7 @@ def test_other_exports_go_on_when_the_refused_run_is_cancelled(lambdas):
     refuse(lambdas.sim, lambda number, _: number == 0)
     lambdas.trigger("customers")
     lambdas.deliver()
-    cancel_run(lambdas.runtime, lambdas.state("customers").run)
+    cancel_run(lambdas.runtime, lambdas.state("customers").run, "ops")
     began = lambdas.clock.now()
     assert lambdas.run("b").status == "succeeded"
     assert lambdas.clock.now() - began < timedelta(minutes=2)

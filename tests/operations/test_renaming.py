@@ -176,9 +176,9 @@ def test_a_file_that_lacks_a_deployed_export_cannot_take_its_commit_back(cloud):
     run = cloud.run("a")
     cloud.deploy("")
     with pytest.raises(NsexportError, match="would lose its rows"):
-        cancel_run(cloud.runtime, run)
+        cancel_run(cloud.runtime, run, "ops")
     cloud.sweep()
-    cancel_run(cloud.runtime, run)
+    cancel_run(cloud.runtime, run, "ops")
 
 
 def test_a_committed_run_reaches_its_table_under_the_earlier_name(cloud):
@@ -290,11 +290,11 @@ def test_a_pause_waiting_posts_untaken_marks_and_stored_events_follow_a_rename(c
         cloud.settle(until=lambda: len(target.taken) == 3)
         assert (cloud.run("b").rows, ticked()) == (0, [1, 2, 3])
         feed = cloud.config.exports["b"]
-        replay(cloud.runtime, feed, sent_between(cloud.runtime, feed, began, None))
+        replay(cloud.runtime, feed, sent_between(cloud.runtime, feed, began, None), "ops")
         drain(cloud)
         assert sorted(Counter(event["id"] for event in target.taken).values()) == [2, 2, 2]
 
-        replay(cloud.runtime, feed, sent_between(cloud.runtime, feed, began, None))
+        replay(cloud.runtime, feed, sent_between(cloud.runtime, feed, began, None), "ops")
     cloud.deploy("")
     assert [(one.name, one.waiting_posts) for one in overall_status(cloud.runtime).removed] == [("b", 3)]
     assert [cause.kind for cause in errors(cloud.runtime, None, 0).causes] == ["outbox"]

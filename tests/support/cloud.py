@@ -94,7 +94,7 @@ class Cloud:
         self.table, self.queue, self.blobs = FakeTable(), FakeQueue(self.clock), FakeBlobs()
         self.bus, self.deliver_queue = FakeBus(), FakeQueue(self.clock)
         self.tables, self.merge_queue = FakeTables(), FakeQueue(self.clock)
-        self.topic = FakeTopic()
+        self.topic, self.console_url = FakeTopic(), None
         self.secret = json.dumps(sim.credentials("tba"))
         self.loader_secrets = {}
         self.timeout = timedelta(minutes=15)
@@ -237,6 +237,7 @@ class Cloud:
             connection=self._connection,
             surroundings=self._surroundings,
             read_loader_secret=lambda _, secret_id: self.loader_secrets[secret_id],
+            console_url=self.console_url,
             **ports,
         )
 

@@ -35,6 +35,11 @@ kms_key = "{KEY_ID}"
 glue_database = "{DATABASE}"
 table_database = "{TABLE_DATABASE}"
 
+[console]
+issuer = "https://login.example.com"
+client_id = "nsexport"
+viewers = "*@example.com"
+
 [exports.{EXPORT}]
 record = "customer"
 to = ["table", "files"]

@@ -81,6 +81,9 @@ class Role:
         self.require(f"sqs:{action}", self._outputs["NsexportDeadLetterQueueUrl"])
 
     def read_loader_secret(self, secret_id):
+        if secret_id.startswith("NsexportConsole"):
+            self._read_secret(secret_id)
+            return
         is_named = any(secret_id in export.secrets.values() for export in self._config.exports.values())
         signs = any(feed.http and feed.http.secret == secret_id for feed in feeds_of(self._config).values())
         name = LOADER_SECRET if is_named else HTTP_SECRET if signs else secret_id

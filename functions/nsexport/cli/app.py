@@ -12,6 +12,7 @@ import typer
 from nsexport.cli.cancel import cancel
 from nsexport.cli.cat import cat
 from nsexport.cli.check import check
+from nsexport.cli.console import console
 from nsexport.cli.credentials import credentials
 from nsexport.cli.demo import demo
 from nsexport.cli.discover import discover
@@ -77,6 +78,7 @@ for _command in (
     doctor,
     discover,
     status,
+    console,
     verify,
     errors,
     retry,

@@ -2,9 +2,10 @@ from itertools import groupby
 from zoneinfo import ZoneInfo
 
 from nsexport.cli.options import DEFAULT_CONFIG, AsJson, ConfigFile, Environment
-from nsexport.cli.terminal import counted, show_json, show_table, tell
+from nsexport.cli.terminal import show_json, show_table, tell
 from nsexport.config import load_config
 from nsexport.model.clock import SystemClock
+from nsexport.model.words import counted
 from nsexport.operations.check_config import CheckedExport, check_config
 
 

@@ -2,14 +2,15 @@ import secrets
 import tempfile
 import tomllib
 from collections.abc import Iterable, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from datetime import timedelta
 from decimal import Decimal
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
 import orjson
+from typer import Option
 
 from nsexport.cli.demo_sync import show_sync
 from nsexport.cli.options import DEFAULT_CONFIG, ConfigFile, Environment
@@ -47,13 +48,25 @@ _SHOWN = ("id", "companyname", "creditlimit", "isinactive", "_op", "_changed_at"
 _SHOWN_OF_EVENTS = ("change", "record_type", "record_id", "changed_at")
 
 
-def demo(config: ConfigFile = DEFAULT_CONFIG, env: Environment = None) -> None:
+def demo(
+    console: Annotated[
+        bool, Option("--console", help="Serve the console, over an account that keeps changing.")
+    ] = False,
+    config: ConfigFile = DEFAULT_CONFIG,
+    env: Environment = None,
+) -> None:
     """Run real exports against a simulated NetSuite. Needs no account and no set-up, and reads no file.
 
     Example: nsexport demo
     """
     from nsexport.simulator import Simulator
 
+    if console:
+        from nsexport.cli.demo_console import show_console
+
+        with suppress(KeyboardInterrupt):
+            show_console()
+        return
     simulator = Simulator(latency=0.05)
     simulator.data.seed(customers=20_000, transactions=200)
     secret = orjson.dumps(simulator.credentials("oauth2")).decode()

@@ -4,13 +4,15 @@ from typer import Argument
 
 from nsexport.cli.deployment import open_deployment
 from nsexport.cli.options import DEFAULT_CONFIG, AsJson, ConfigFile, Environment, Local
-from nsexport.cli.terminal import counted, show, show_json
+from nsexport.cli.terminal import show, show_json
 from nsexport.model.rows import timestamp_text
+from nsexport.model.words import counted
 from nsexport.operations import errors as operation
 
 _SHOWN_OF_A_CAUSE = 5
 _NOUNS = {
     "run": "failed run",
+    "sync": "refusal",
     "name": "doubt",
     "save": "unpublished save",
     "verify": "comparison",

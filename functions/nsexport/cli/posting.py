@@ -1,8 +1,9 @@
 from collections.abc import Iterable
 
 from nsexport.cli.deployment import Deployment
-from nsexport.cli.terminal import counted, tell
+from nsexport.cli.terminal import tell
 from nsexport.config.feeds import feeds_of
+from nsexport.model.words import counted
 from nsexport.operations.posting import report_outbox, see_posted, try_posting_now
 from nsexport.pipeline.problems import newest_problems
 

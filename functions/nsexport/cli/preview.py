@@ -5,7 +5,8 @@ import orjson
 
 from nsexport.cli.deployment import open_deployment
 from nsexport.cli.options import DEFAULT_CONFIG, AsJson, ConfigFile, Environment, Local, Name
-from nsexport.cli.terminal import LOG_STYLES, console, counted, keeping_stdout_for_data, show, show_table, tell
+from nsexport.cli.terminal import LOG_STYLES, console, keeping_stdout_for_data, show, show_table, tell
+from nsexport.model.words import counted
 from nsexport.operations import preview as operation
 
 _NARROWEST_COLUMN = 12

@@ -6,15 +6,14 @@ from nsexport.cli.deployment import open_deployment
 from nsexport.cli.options import DEFAULT_CONFIG, AsJson, ConfigFile, Environment, Local, Name, Yes
 from nsexport.cli.posting import finish_posting
 from nsexport.cli.renaming import finish_renames
-from nsexport.cli.terminal import confirm, counted, show, show_json, tell
+from nsexport.cli.terminal import confirm, show, show_json, tell, user_name
 from nsexport.config.feeds import feed_named
 from nsexport.model.errors import UsageError
 from nsexport.model.rows import timestamp_text
+from nsexport.model.words import counted
 from nsexport.operations import replay as operation
 from nsexport.operations.posting import try_posting_now
 from nsexport.operations.times import parse_time
-
-_PLACES = {"events": "the event bus", "http": "its URL"}
 
 
 def replay(
@@ -45,10 +44,9 @@ def replay(
         if start < (kept_from := runtime.clock.now() - feed.jobs.keep):
             tell(f"Events are kept for `keep`, so those from before {timestamp_text(kept_from)} may be gone.", "yellow")
         if stored:
-            places = " and ".join(_PLACES[one] for one in feed.to if one in _PLACES)
-            tell(f"{name}: {counted(report.events, 'event')} will be sent again, to {places}.", "yellow")
+            tell(f"{name}: {operation.describe_replay(feed, stored)}", "yellow")
             confirm("Send them?", yes=yes)
-            operation.replay(runtime, feed, stored)
+            operation.replay(runtime, feed, stored, user_name())
             try_posting_now(runtime, feed)
             finish_posting(deployment, [name])
     show_json(report) if as_json else show(f"{name}: replayed {counted(report.events, 'event')}.")

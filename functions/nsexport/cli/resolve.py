@@ -1,12 +1,11 @@
 from nsexport.cli.deployment import open_deployment
 from nsexport.cli.options import DEFAULT_CONFIG, ConfigFile, Environment, Local, Name, OfProblem, OfRun, Yes
-from nsexport.cli.terminal import confirm, counted, show
+from nsexport.cli.terminal import confirm, show, user_name
 from nsexport.config.feeds import feed_named
-from nsexport.operations.removed import Waiting, check_is_gone, dismiss_waiting, is_removed, what_waits
-from nsexport.operations.resolve import dismiss
+from nsexport.operations.removed import is_removed
+from nsexport.operations.resolve import dismiss, what_is_dismissed
 from nsexport.operations.selection import is_message_of, select
 from nsexport.operations.sweep import sweep_export
-from nsexport.operations.verdicts import verdict_on
 
 
 def resolve(
@@ -24,28 +23,17 @@ def resolve(
     """
     with open_deployment(config, env, local) as deployment:
         runtime = deployment.runtime
-        if is_gone := is_removed(runtime, name):
-            check_is_gone(runtime, name)
+        is_gone = is_removed(runtime, name)
         selection = select(runtime, name if is_gone else feed_named(runtime.config, name).name, run, problem)
-        waiting = what_waits(runtime, name) if is_gone and selection.is_everything else Waiting()
-        if selection.names_outbox:
-            waiting = what_waits(runtime, name)._replace(saves=0, last_save=None)
-        parts = [counted(len(selection.problems), "problem")] if selection.problems else []
-        if selection.unfinished and selection.unfinished.status == "failed":
-            parts.append(f"the failed run {selection.unfinished.id}")
-        if selection.has_verdict and verdict_on(runtime, name).is_bad(runtime.clock.now()):
-            parts.append("what verify found")
-        counts = {"unpublished save": waiting.saves, "unposted event": waiting.posts}
-        parts += [counted(count, noun) for noun, count in counts.items() if count]
+        parts = what_is_dismissed(runtime, name, selection)
         if has_dead_letters := selection.is_everything and deployment.count_dead_letters() > 0:
             parts.append("its dead letters, if it has any")
         if not parts:
             show(f"{name}: there is nothing to dismiss.")
             return
         confirm(f"Dismiss {' and '.join(parts)}? What a problem held back stays unpublished.", yes=yes)
-        dismiss(runtime, name, selection)
-        dismiss_waiting(runtime, name, waiting)
-        if (is_gone or waiting.posts) and not deployment.works_unattended:
+        dismiss(runtime, name, selection, user_name())
+        if (is_gone or selection.waiting.posts) and not deployment.works_unattended:
             # On this machine no sweep comes by itself.
             sweep_export(runtime, runtime.state_of(name))
         if has_dead_letters:

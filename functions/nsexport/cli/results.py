@@ -2,7 +2,6 @@
 
 import csv
 import io
-import re
 import sys
 from collections.abc import Iterator, Sequence
 from itertools import chain
@@ -11,13 +10,12 @@ from typing import Any
 import orjson
 from rich.cells import cell_len
 
-from nsexport.cli.terminal import counted, tell, with_controls_escaped, without_controls
+from nsexport.cli.terminal import tell, with_controls_escaped, without_controls
+from nsexport.model.spreadsheets import inert
+from nsexport.model.words import counted
 
 _Batches = Iterator[Sequence[Sequence[Any]]]
 
-# A spreadsheet may trim a cell before it looks for a formula, and some take the full-width signs for one too.
-_FORMULA = re.compile(r"[\t\r\n]|\s*[-+=@\uff0d\uff0b\uff1d\uff20]")
-_NEGATIVE_NUMBER = re.compile(r"-\d*\.?\d+(?:[eE][-+]?\d+)?", re.ASCII)
 _ON_ONE_LINE = str.maketrans({"\n": r"\n", "\r": r"\r", "\t": r"\t"})
 _WIDEST_PADDING = 60
 
@@ -34,7 +32,7 @@ def show_as_csv(columns: Sequence[str], batches: _Batches) -> None:
     """A file or a pipe gets every character of a value."""
     is_terminal = sys.stdout.isatty()
     for batch in chain([[columns]], batches):
-        cells = ([_inert(_text(value)) for value in row] for row in batch)
+        cells = ([inert(_text(value)) for value in row] for row in batch)
         csv.writer(text := io.StringIO()).writerows(cells)
         _write(without_controls(text.getvalue().replace("\r\n", "\n")) if is_terminal else text.getvalue())
 
@@ -59,10 +57,6 @@ def show_aligned(columns: Sequence[str], batches: _Batches) -> None:
 
 def _text(value: Any) -> str:
     return "" if value is None else value if isinstance(value, str) else orjson.dumps(value).decode()
-
-
-def _inert(text: str) -> str:
-    return f"'{text}" if _FORMULA.match(text) and not _NEGATIVE_NUMBER.fullmatch(text) else text
 
 
 def _on_one_line(value: Any) -> str:

@@ -22,24 +22,22 @@ from nsexport.cli.options import (
 from nsexport.cli.posting import finish_posting
 from nsexport.cli.renaming import finish_renames
 from nsexport.cli.run_sync import run_sync
-from nsexport.cli.terminal import counted, keeping_stdout_for_data, show, show_json, tell
+from nsexport.cli.terminal import keeping_stdout_for_data, show, show_json, tell, user_name
 from nsexport.cli.watching import INTERRUPTED, check_may_leave, check_may_write_back, conclude, leave, see_to_the_end
 from nsexport.config import Export
 from nsexport.config.feeds import feed_named, table_of
 from nsexport.jobs.runs import check_not_paused
 from nsexport.jobs.state import Run
 from nsexport.model.errors import NsexportError, UsageError
-from nsexport.operations.deliver_saves import sweep_inbox
+from nsexport.model.words import counted
 from nsexport.operations.pause import feeds_meant
 from nsexport.operations.posting import report_outbox, try_posting_now
 from nsexport.operations.reports import UNWELL, RetryAllReport, RetryReport, report_run
-from nsexport.operations.retry_problems import Retrial, retry_problems
+from nsexport.operations.retry_problems import Retrial, retry_problems, retry_unfinished, runs_for
 from nsexport.operations.selection import is_message_of, select
-from nsexport.operations.start_run import ready_by_hand, retry_run, start_by_hand
 from nsexport.operations.status import overall_status
 from nsexport.operations.sync_runs import retry_sync
 from nsexport.pipeline.problems import key_of, newest_problems
-from nsexport.pipeline.requests import start_repair
 
 
 def retry(
@@ -89,7 +87,8 @@ def _retry_each(
     runtime, report = deployment.runtime, RetryAllReport(retried=[], unwell=[])
     has_letters = deployment.count_dead_letters() > 0
     for name in [name for name in names if not runtime.state_of(name).paused_at]:
-        if not (runtime.state_of(name).failing or any(newest_problems(runtime, name)) or report_outbox(runtime, name)):
+        state = runtime.state_of(name)
+        if not (state.failing or state.stopped or any(newest_problems(runtime, name)) or report_outbox(runtime, name)):
             if has_letters and deployment.take_dead_letters(is_message_of(name), send_again=True):
                 report.retried.append(name)
             continue
@@ -126,10 +125,10 @@ def _retry_one(
     if not (try_posting_now(runtime, feed) or selection.unfinished or selection.problems or letters or has_waited):
         remedy = f" Start a run with `nsexport run {name}`." if isinstance(feed, Export) else ""
         raise NsexportError(f"{table_of(feed)}: no run is failed or unfinished, and no problem is open.{remedy}")
-    last = finish(retry_run(runtime, name)) if selection.unfinished else None
+    last = finish(retry_unfinished(runtime, selection.unfinished, user_name())) if selection.unfinished else None
     # That run may have settled some, and those that it has just made would only come again.
     chosen = [one for one in select(runtime, name, None, None).problems if one in selection.problems]
-    retrial = retry_problems(runtime, feed, chosen)
+    retrial = retry_problems(runtime, feed, chosen, user_name())
     try_posting_now(runtime, feed)
     last = _run_for(deployment, name, retrial, finish) or last
     is_posted = no_wait or _see_posted(deployment, name, retrial, began)
@@ -165,21 +164,11 @@ def _finisher(deployment: Deployment, *, no_wait: bool, as_json: bool) -> Callab
 
 
 def _run_for(deployment: Deployment, name: str, retrial: Retrial, finish: Callable[[Run], Run]) -> Run | None:
-    runtime, last = deployment.runtime, None
-    if retrial.requeued:
-        sweep_inbox(runtime, runtime.config.listener(name))
-        if started := runtime.state_of(name).run:
-            last = finish(started)
-    if retrial.repair.problems:
-        run, is_ours = start_repair(runtime, ready_by_hand(runtime, name), retrial.repair)
-        if not is_ours:
-            # It could publish a newer version of a row than the one that was stored.
-            raise NsexportError(f"exports.{name}: run {run.id} is unfinished. Retry the problems when it has ended.")
-        last = finish(run)
-        for problem in newest_problems(runtime, name):
-            if key_of(problem) in retrial.repair.problems:
-                retrial.left[problem.id] = "NetSuite no longer shows its record. If that was deleted, resolve it."
-    return finish(start_by_hand(runtime, name)) if retrial.needs_plain_run else last
+    ended = list(map(finish, runs_for(deployment.runtime, name, retrial)))
+    for problem in newest_problems(deployment.runtime, name):
+        if key_of(problem) in retrial.repair.problems:
+            retrial.left[problem.id] = "NetSuite no longer shows its record. If that was deleted, resolve it."
+    return ended[-1] if ended else None
 
 
 def _tell_of(retrial: Retrial, letters: int) -> None:

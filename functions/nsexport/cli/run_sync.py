@@ -7,12 +7,13 @@ import typer
 from nsexport.cli.deployment import Deployment
 from nsexport.cli.posting import finish_posting
 from nsexport.cli.renaming import finish_renames
-from nsexport.cli.terminal import counted, keeping_stdout_for_data, show, show_json, tell
+from nsexport.cli.terminal import keeping_stdout_for_data, show, show_json, tell
 from nsexport.cli.watching import INTERRUPTED, by_cause, progress_bar
 from nsexport.config import Sync
 from nsexport.jobs.state import Run
 from nsexport.model.columns import withheld_note
 from nsexport.model.rows import timestamp_text
+from nsexport.model.words import counted
 from nsexport.operations.follow_run import Follower
 from nsexport.operations.reports import SyncRunReport
 from nsexport.operations.sync_events import announce_sync

@@ -7,10 +7,11 @@ from typer import Argument, Exit, Option
 
 from nsexport.cli.deployment import open_deployment
 from nsexport.cli.options import DEFAULT_CONFIG, AsJson, ConfigFile, Environment, Local
-from nsexport.cli.terminal import LOG_STYLES, counted, show, show_json, show_table
+from nsexport.cli.terminal import LOG_STYLES, show, show_json, show_table
 from nsexport.cli.watching import by_cause
 from nsexport.model.errors import UsageError
 from nsexport.model.rows import timestamp_text
+from nsexport.model.words import counted
 from nsexport.operations.reports import (
     ExportDetail,
     ExportReport,

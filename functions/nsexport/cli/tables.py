@@ -7,9 +7,10 @@ from typer import Option
 
 from nsexport.cli.deployment import open_deployment
 from nsexport.cli.options import DEFAULT_CONFIG, AsJson, ConfigFile, Environment, Local, Yes
-from nsexport.cli.terminal import confirm, counted, show, show_json, show_table, tell
+from nsexport.cli.terminal import confirm, show, show_json, show_table, tell
 from nsexport.model.errors import UsageError
 from nsexport.model.rows import timestamp_text
+from nsexport.model.words import counted
 from nsexport.operations import tables as operation
 from nsexport.wiring.local import check_was_used
 

@@ -1,5 +1,6 @@
 """Data goes to stdout, and everything else to stderr. Text from users or NetSuite is never markup or an escape."""
 
+import getpass
 import re
 import sys
 from collections.abc import Iterable, Sequence
@@ -44,10 +45,6 @@ def with_controls_escaped(json_text: str) -> str:
     return _CONTROL.sub(lambda found: " " if found[0] == "\r" else f"\\u{ord(found[0]):04x}", json_text)
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def console(*, stderr: bool = False) -> Console:
     stream = sys.stderr if stderr else sys.stdout
     return Console(stderr=stderr, highlight=False, width=None if stream.isatty() else _PIPED_WIDTH)
@@ -76,6 +73,14 @@ def show_json(report: BaseModel) -> None:
 
 def keeping_stdout_for_data() -> AbstractContextManager[object]:
     return redirect_stdout(sys.stderr)
+
+
+def user_name() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):
+        # A container may run under an id that has no name.
+        return "the command line"
 
 
 def confirm(question: str, *, yes: bool) -> None:

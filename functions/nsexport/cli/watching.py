@@ -7,12 +7,13 @@ import typer
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
 from nsexport.cli.deployment import Deployment
-from nsexport.cli.terminal import console, counted, keeping_stdout_for_data, show, show_json, tell
+from nsexport.cli.terminal import console, keeping_stdout_for_data, show, show_json, tell
 from nsexport.config import Export, Feed
 from nsexport.jobs.state import Run
 from nsexport.model.columns import withheld_note
 from nsexport.model.errors import UsageError
 from nsexport.model.rows import timestamp_text
+from nsexport.model.words import counted
 from nsexport.operations.follow_run import Follower
 from nsexport.operations.reports import RunReport, report_run
 from nsexport.operations.start_run import full_load_in_place_of, is_owed_a_run, start_by_hand

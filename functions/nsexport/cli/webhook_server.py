@@ -1,17 +1,13 @@
 """What API Gateway and the webhook Lambda do, on this machine."""
 
 import os
-import socket
 import sqlite3
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from http import HTTPStatus
-from typing import Any
 
 from werkzeug import Request, Response
-from werkzeug.serving import WSGIRequestHandler, make_server
 
+from nsexport.cli.serving import serve
 from nsexport.cli.terminal import tell
 from nsexport.model.errors import UsageError
 from nsexport.model.webhooks import LARGEST_BODY
@@ -19,16 +15,6 @@ from nsexport.operations.accept_webhook import Answer, Receiver
 from nsexport.pipeline.runtime import Runtime
 
 _SECRET_VARIABLE = "NSEXPORT_WEBHOOK_SECRET"
-_HOST = "127.0.0.1"
-_SHUTDOWN_POLL_SECONDS = 0.05
-
-
-class _Handler(WSGIRequestHandler):
-    # A sender that stalls would hold its thread for good.
-    timeout = 30
-
-    def log(self, type: str, message: str, *args: Any) -> None:
-        pass
 
 
 def secret_from_environment() -> str:
@@ -37,8 +23,7 @@ def secret_from_environment() -> str:
     return secret
 
 
-@contextmanager
-def serve_webhooks(runtime: Runtime, secret: str, port: int) -> Iterator[str]:
+def serve_webhooks(runtime: Runtime, secret: str, port: int) -> AbstractContextManager[str]:
     """Yields the base URL."""
     receiver = Receiver(
         config=runtime.config,
@@ -57,18 +42,7 @@ def serve_webhooks(runtime: Runtime, secret: str, port: int) -> Iterator[str]:
             tell(f"{answer.status.value} for {request.path[:80]!r}: {answer.message}", "yellow")
         return Response(answer.body, answer.status, mimetype="application/json")
 
-    # Left to bind by itself, werkzeug would exit the process on a taken port.
-    try:
-        bound = socket.create_server((_HOST, port))
-    except OSError as error:
-        raise UsageError(f"Port {port} cannot be used: {error.strerror}. Pass another --port.") from error
-    with bound:
-        server = make_server(_HOST, port, app, threaded=True, request_handler=_Handler, fd=bound.fileno())
-        threading.Thread(target=server.serve_forever, args=[_SHUTDOWN_POLL_SECONDS], daemon=True).start()
-        try:
-            yield f"http://{_HOST}:{bound.getsockname()[1]}"
-        finally:
-            server.shutdown()
+    return serve(lambda host: app, port)
 
 
 def _answer(receiver: Receiver, request: Request) -> Answer:

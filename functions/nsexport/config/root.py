@@ -4,6 +4,7 @@ from pathlib import Path
 from pydantic import Field
 
 from nsexport.config.aws import Aws
+from nsexport.config.console import Console
 from nsexport.config.export import Export
 from nsexport.config.feed import Feed
 from nsexport.config.jobs import Jobs
@@ -28,6 +29,7 @@ class Config(Section):
     exports: dict[str, Export] = Field(default_factory=dict)
     syncs: dict[str, Sync] = Field(default_factory=dict)
     listeners: dict[str, Listener] = Field(default_factory=dict)
+    console: Console | None = None
     environment: str | None = None
     folder: Path = Path()
 

@@ -8,6 +8,7 @@ from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import core_schema
 
 from nsexport.config.aws import Aws
+from nsexport.config.console import Console
 from nsexport.config.export import Export
 from nsexport.config.feed import Feed
 from nsexport.config.http import Http
@@ -64,6 +65,7 @@ def schema_text() -> str:
         "syncs": "A table for each sync, which keeps a copy of many tables on one schedule.",
         "exports": f"A table for each export, with exactly one of {listed(SOURCES, 'and')}.",
         "listeners": "A table for each listener, which publishes saves as NetSuite posts them.",
+        "console": "Hosts the console in the stack, behind a sign-in. Without this table nothing is exposed.",
         "environments": "A table of overrides for each environment, chosen with --env NAME or cdk's -c env=NAME.",
     }
     # An environment's tables only override, so nothing in them is required.
@@ -74,12 +76,14 @@ def schema_text() -> str:
         "syncs": _by_name(_reference(Sync)),
         "exports": _by_name(_reference(Export)),
         "listeners": _by_name(_reference(Listener)),
+        "console": _reference(Console),
     }
     whole = overrides | {
         "netsuite": _reference(NetSuite, _required(NetSuite)),
         "exports": _by_name(_reference(Export, {"oneOf": [{"required": [key]} for key in SOURCES]})),
         "syncs": _by_name(_reference(Sync, _required(Sync))),
         "listeners": _by_name(_reference(Listener, _required(Listener))),
+        "console": _reference(Console, _required(Console)),
         "environments": _by_name(_table(overrides, meanings)),
     }
     schema = {
@@ -88,7 +92,7 @@ def schema_text() -> str:
         **_table(whole, meanings),
         "required": ["netsuite"],
         "definitions": {
-            model.__name__: _definition(model) for model in (NetSuite, Aws, Jobs, Sync, Export, Listener, Http)
+            model.__name__: _definition(model) for model in (NetSuite, Aws, Jobs, Sync, Export, Listener, Http, Console)
         },
     }
     return json.dumps(schema, indent=2) + "\n"

@@ -7,6 +7,7 @@ from pydantic import ValidationError
 
 from nsexport.config.aws import Aws
 from nsexport.config.conflicts import MODE_OF_KEY, find_conflicts
+from nsexport.config.console import Console
 from nsexport.config.export import Export
 from nsexport.config.faults import NOT_A_TABLE, Fault, faults_of, unknown_key
 from nsexport.config.feed import Feed
@@ -25,7 +26,7 @@ Table = dict[str, Any]
 _S = TypeVar("_S", bound=Section)
 _F = TypeVar("_F", bound=Feed)
 
-SECTIONS = ("netsuite", "aws", "jobs", "syncs", "exports", "listeners")
+SECTIONS = ("netsuite", "aws", "jobs", "syncs", "exports", "listeners", "console")
 
 SYNC_KEYS = (*(key for key in Sync.model_fields if key != "name"), *PASSED_ON)
 _NO_HTTP = (
@@ -58,6 +59,9 @@ class TableReader:
         exports = self._feeds(Export, document, "exports", jobs or Jobs())
         listeners = self._feeds(Listener, document, "listeners", jobs or Jobs())
         syncs = self._syncs(document, exports, jobs or Jobs())
+        console = self._section(Console, document, "console") if "console" in document else None
+        if console and not (console.viewers or console.operators):
+            self.faults.append(Fault(("console",), "lets nobody in. Name some `viewers` or `operators`."))
         self.faults.extend(renaming_faults([*exports.values(), *listeners.values()], syncs))
         if self.faults or not (netsuite and aws and jobs):
             return None
@@ -68,6 +72,7 @@ class TableReader:
             exports=exports,
             syncs=syncs,
             listeners=listeners,
+            console=console if console and console.enabled else None,
             environment=environment,
         )
 

@@ -266,6 +266,7 @@ def begin(runtime: Runner, state: ExportState, export: Spec, purpose: Purpose | 
     run_id = f"{now:{_RUN_TIME_FORMAT}}-{state.runs_started:04}"
     if previous := state.run:
         runtime.history(export.name).create(previous.id, previous)
+        state.earlier_runs = state.recent_runs
         # Readers order runs by id, so it must rise even when this machine's clock is behind the last one's.
         later = datetime.fromisoformat(previous.id.partition("-")[0])
         while run_id <= previous.id:

@@ -12,6 +12,7 @@ from nsexport.model.source import Traits
 from nsexport.model.stored import Part, Stored
 
 Purpose = Literal["backfill", "repair", "reconcile"]
+_RECENT_RUNS = 16
 
 
 class Period(Part):
@@ -183,6 +184,11 @@ class ExportState(Stored):
     # A person has agreed that the owed full load keeps no earlier version of a row that it rejects.
     may_drop_rejected: bool = False
     has_resolved_problems: bool = False
+    # The sweep found no problem open, and none has been stored since. `problem_check` names a look that is under way.
+    has_no_problem: bool = False
+    problem_check: str | None = None
+    # Each has the status and the rows of a run before the latest, oldest first.
+    earlier_runs: list[tuple[str, int]] = []
     reconcile_owed: Comparison | None = None
     # The latest reconciling run failed so. A poll that succeeds does not settle that.
     reconcile_error: str | None = None
@@ -206,6 +212,13 @@ class ExportState(Stored):
     def names(self) -> list[str]:
         """Returns each name that may hold something of its own, the present one first."""
         return list(dict.fromkeys([self.name, *reversed(self.earlier_names)]))
+
+    @property
+    def recent_runs(self) -> list[tuple[str, int]]:
+        """A share of reconciling that succeeded is left out, so the exports of a sync keep in step."""
+        run = self.run
+        latest = [(run.status, run.rows_published)] if run and not (run.is_share and run.status != "failed") else []
+        return [*self.earlier_runs, *latest][-_RECENT_RUNS:]
 
     @property
     def is_failing(self) -> bool:

@@ -1,3 +1,4 @@
+import re
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Literal
@@ -7,6 +8,12 @@ from nsexport.model.stored import Stored
 
 # This is the subject of a row that another row of its run and key has replaced.
 REPEATED = "repeated"
+# Two messages of one cause differ in these: a request's id, a length, a value that an exception quotes.
+_PARTICULARS = re.compile(r"\(operation [^)]*\)|(?<=Error: ).*(?= \(line \d+\))|(?<!line )\b\d[\d,]*")
+
+
+def gist_of(cause: str) -> str:
+    return _PARTICULARS.sub("", cause)
 
 
 class Problem(Stored):

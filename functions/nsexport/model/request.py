@@ -40,6 +40,8 @@ class Repair(Stored):
     problems: dict[str, str | None] = {}
     # These events are still owed, by the key that the index has for each row.
     events: dict[str, Change] = {}
+    # This person asked for it.
+    by: str | None = None
 
 
 class _Request(Part):

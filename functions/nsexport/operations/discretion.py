@@ -1,4 +1,4 @@
-"""What of a failure may go into a mail. `status` and `errors` show more, to those who may read the table."""
+"""What of a failure may go into a mail, or to a viewer of the console."""
 
 import re
 

@@ -1,31 +1,32 @@
 """All that needs a person, grouped by cause."""
 
-import re
 from collections.abc import Iterator
 from datetime import datetime
 from itertools import chain, islice, takewhile
+from typing import NamedTuple
 
 from pydantic import BaseModel
 
 from nsexport.config.feeds import feed_named, feeds_of
 from nsexport.jobs.state import Run
+from nsexport.model.problems import Problem, gist_of
+from nsexport.operations.glance import at_a_glance
 from nsexport.operations.posting import OUTBOX_ID, report_outbox, waiting_posts
 from nsexport.operations.removed import is_removed, left_open, waiting_saves
 from nsexport.operations.reports import ProblemReport, report_problem
+from nsexport.operations.sync_status import sync_error
 from nsexport.operations.verdicts import verdict_on
-from nsexport.pipeline.problems import newest_problems
+from nsexport.pipeline.problems import key_of, may_have_problems, newest_problems
 from nsexport.pipeline.runtime import Runtime
 
 VERDICT_ID = "verify"
 _LISTED_OF_A_CAUSE = 1000
-# Two messages of one cause differ in these: a request's id, a length, a value that an exception quotes.
-_PARTICULARS = re.compile(r"\(operation [^)]*\)|(?<=Error: ).*(?= \(line \d+\))|(?<!line )\b\d[\d,]*")
 
 
 class Cause(BaseModel):
     name: str
-    # The kind is "run", "verify", "outbox", "row", "event", "tick" (a write-back), "name" (a doubt about a rename) or
-    # "save" (in a removed listener's inbox).
+    # The kind is "run", "sync", "verify", "outbox", "row", "event", "tick" (a write-back), "name" (a doubt about a
+    # rename) or "save" (in a removed listener's inbox).
     kind: str
     cause: str
     count: int
@@ -42,36 +43,61 @@ class ErrorsReport(BaseModel):
     dead_letters: int
 
 
+class Open(NamedTuple):
+    name: str
+    report: ProblemReport
+    # A row, an event or a write-back has this. The rest is read off the export's state.
+    stored: Problem | None = None
+
+    @property
+    def key(self) -> str:
+        """No two have the same."""
+        return f"{self.name}/{key_of(self.stored) if self.stored else self.report.id}"
+
+
 def errors(runtime: Runtime, name: str | None, dead_letters: int) -> ErrorsReport:
-    if name is None:
-        names = [*feeds_of(runtime.config), *(removed.name for removed in left_open(runtime))]
-    elif sync := runtime.config.syncs.get(name):
-        names = list(sync.exports)
-    else:
-        names = [name if is_removed(runtime, name) else feed_named(runtime.config, name).name]
-    in_file = feeds_of(runtime.config)
     causes: dict[tuple[str, str, str], Cause] = {}
-    for feed in names:
-        for problem in (_all_of if feed in in_file else _left_by)(runtime, feed):
-            first = Cause(
-                name=feed,
-                kind=problem.kind,
-                cause=problem.cause,
-                count=0,
-                first_at=problem.at,
-                last_at=problem.at,
-                problems=[],
-            )
-            cause = causes.setdefault((feed, problem.kind, _PARTICULARS.sub("", problem.cause)), first)
-            cause.count, cause.first_at = cause.count + 1, min(cause.first_at, problem.at)
-            if cause.count <= _LISTED_OF_A_CAUSE:
-                cause.problems.append(problem)
+    for feed, problem, _ in open_problems(runtime, name):
+        first = Cause(
+            name=feed,
+            kind=problem.kind,
+            cause=problem.cause,
+            count=0,
+            first_at=problem.at,
+            last_at=problem.at,
+            problems=[],
+        )
+        cause = causes.setdefault((feed, problem.kind, gist_of(problem.cause)), first)
+        cause.count, cause.first_at = cause.count + 1, min(cause.first_at, problem.at)
+        if cause.count <= _LISTED_OF_A_CAUSE:
+            cause.problems.append(problem)
     return ErrorsReport(
         causes=sorted(causes.values(), key=lambda one: one.last_at, reverse=True), dead_letters=dead_letters
     )
 
 
-def _all_of(runtime: Runtime, name: str) -> Iterator[ProblemReport]:
+def open_problems(runtime: Runtime, name: str | None) -> Iterator[Open]:
+    """The name is of a sync, an export or a listener, which may have been removed. None stands for all."""
+    runtime, in_file = at_a_glance(runtime), feeds_of(runtime.config)
+    syncs = [sync for sync in runtime.config.syncs.values() if name in (None, sync.name)]
+    if name is None:
+        names = [*in_file, *(removed.name for removed in left_open(runtime))]
+    elif syncs:
+        names = list(syncs[0].exports)
+    else:
+        names = [name if is_removed(runtime, name) else feed_named(runtime.config, name).name]
+    for sync in syncs:
+        states = list(map(runtime.state_of, sync.exports))
+        if error := sync_error(runtime, sync, states):
+            at = max((state.run.started_at for state in states if state.run), default=runtime.clock.now())
+            yield Open(sync.name, _without_record("sync", "", at, "sync", error))
+    for feed in names:
+        yield from (Open(feed, report) for report in (_of_state if feed in in_file else _left_by)(runtime, feed))
+        for problem in newest_problems(runtime, feed) if may_have_problems(runtime.state_of(feed)) else ():
+            yield Open(feed, report_problem(problem, runtime.blobs), problem)
+
+
+def _of_state(runtime: Runtime, name: str) -> Iterator[ProblemReport]:
     state, verdict = runtime.state_of(name), verdict_on(runtime, name)
     if state.stopped:
         yield _without_record("name", "", state.stopped.at, "name", state.stopped.cause)
@@ -89,8 +115,6 @@ def _all_of(runtime: Runtime, name: str) -> Iterator[ProblemReport]:
         yield _without_record(VERDICT_ID, "", verdict.at, "verify", cause)
     if (outbox := report_outbox(runtime, name)) and outbox.cause:
         yield _without_record(OUTBOX_ID, "", outbox.since, "outbox", f"Events wait in the outbox. {outbox.cause}")
-    for problem in newest_problems(runtime, name):
-        yield report_problem(problem, runtime.blobs)
 
 
 def _left_by(runtime: Runtime, name: str) -> Iterator[ProblemReport]:
@@ -103,8 +127,6 @@ def _left_by(runtime: Runtime, name: str) -> Iterator[ProblemReport]:
         yield _without_record(OUTBOX_ID, "", min(parcel.since for parcel in parcels), "outbox", cause)
     for key, at in reversed(waiting_saves(runtime, state)):
         yield _without_record(key, "", at, "save", cause)
-    for problem in newest_problems(runtime, name):
-        yield report_problem(problem, runtime.blobs)
 
 
 def failed_in_a_row(runtime: Runtime, name: str) -> Iterator[Run]:

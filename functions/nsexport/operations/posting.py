@@ -28,9 +28,11 @@ def waiting_posts(runtime: Runtime, state: ExportState) -> Iterator[Parcel]:
 
 def report_outbox(runtime: Runtime, name: str) -> OutboxReport | None:
     """Returns None if no event waits."""
-    if not (parcels := list(islice(waiting_posts(runtime, runtime.state_of(name)), _PARCELS_COUNTED))):
+    outbox = Outbox(runtime, name)
+    waiting_ones = waiting_posts(runtime, runtime.state_of(name)) if outbox.was_used() else ()
+    if not (parcels := list(islice(waiting_ones, _PARCELS_COUNTED))):
         return None
-    standing, since = Outbox(runtime, name).standing(), min(parcel.since for parcel in parcels)
+    standing, since = outbox.standing(), min(parcel.since for parcel in parcels)
     waiting = sum(parcel.file.rows - parcel.done for parcel in parcels)
     if not feed_named(runtime.config, name).http:
         remedy = f"Put it back, or discard them with `nsexport resolve {name} --problem {OUTBOX_ID}`."

@@ -74,13 +74,14 @@ class Waiting(NamedTuple):
     last_post: str | None = None
 
 
-def what_waits(runtime: Runtime, name: str) -> Waiting:
+def what_waits(runtime: Runtime, name: str, *, saves: bool = True, posts: bool = True) -> Waiting:
     state = runtime.state_of(name)
-    saves, parcels = waiting_saves(runtime, state), list(waiting_posts(runtime, state))
+    keys = [key for key, _ in waiting_saves(runtime, state)] if saves else []
+    parcels = list(waiting_posts(runtime, state)) if posts else []
     return Waiting(
-        saves=len(saves),
+        saves=len(keys),
         posts=sum(parcel.file.rows - parcel.done for parcel in parcels),
-        last_save=saves[-1][0] if saves else None,
+        last_save=max(keys, default=None),
         last_post=max((parcel.key for parcel in parcels), default=None),
     )
 

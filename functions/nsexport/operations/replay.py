@@ -14,10 +14,12 @@ from nsexport.destinations.http.outbox import Outbox
 from nsexport.jobs.runs import check_not_paused
 from nsexport.model.errors import LostFileError, NsexportError, UsageError
 from nsexport.model.events import Event
+from nsexport.model.words import counted
 from nsexport.pipeline.runtime import Runtime
 
 _EVENTS_AT_ONCE = 500
 _MOST_TRIES = 5
+_PLACES = {"events": "the event bus", "http": "its URL"}
 
 
 class ReplayReport(BaseModel):
@@ -51,10 +53,15 @@ def sent_between(runtime: Runtime, feed: Feed, start: datetime, end: datetime | 
     return found
 
 
-def replay(runtime: Runtime, feed: Feed, stored: Sequence[Sent]) -> None:
+def describe_replay(feed: Feed, stored: Sequence[Sent]) -> str:
+    places = " and ".join(_PLACES[one] for one in feed.to if one in _PLACES)
+    return f"{counted(sum(one.file.rows for one in stored), 'event')} will be sent again, to {places}."
+
+
+def replay(runtime: Runtime, feed: Feed, stored: Sequence[Sent], by: str) -> None:
     outbox = Outbox(runtime, feed.name)
     for sent in stored if "http" in feed.to else ():
-        outbox.add_file(sent.run, sent.file, keep_retry_data=True, settles=True)
+        outbox.add_file(sent.run, sent.file, keep_retry_data=True, resent_by=by)
     for sent in stored if "events" in feed.to else ():
         events = (Event(feed.name, sent.run, line.type, line.detail) for line in sent.lines(runtime))
         while batch := list(islice(events, _EVENTS_AT_ONCE)):

@@ -120,6 +120,11 @@ class ProblemReport(BaseModel):
     data_url: str | None
 
 
+class RecentRun(BaseModel):
+    status: str
+    rows: int
+
+
 class ExportReport(BaseModel):
     name: str
     sync: str | None
@@ -133,6 +138,8 @@ class ExportReport(BaseModel):
     next_run: datetime | None
     open_problems: int
     last_run: RunReport | None
+    # The oldest comes first.
+    recent: list[RecentRun]
     overdue_since: datetime | None
     verified: VerdictReport | None
     backfill: Period | None

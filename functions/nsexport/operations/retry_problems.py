@@ -1,6 +1,6 @@
 """What it takes to try each problem again. Nothing here can put an older version of a row over a newer one."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,8 +14,10 @@ from nsexport.destinations.files.current import current_state
 from nsexport.destinations.files.history import newest_first
 from nsexport.destinations.http.outbox import Outbox
 from nsexport.destinations.table.destination import State
+from nsexport.jobs.state import Run
 from nsexport.keyindex.entries import index_key
 from nsexport.model import documents
+from nsexport.model.errors import NsexportError
 from nsexport.model.events import Event
 from nsexport.model.fingerprint import fingerprint
 from nsexport.model.problems import REPEATED, Problem
@@ -23,9 +25,13 @@ from nsexport.model.request import Repair, Replay
 from nsexport.model.rows import ADDED_FIELDS, ADDED_TO_SAVES
 from nsexport.model.source import SchemaCache
 from nsexport.operations.current_state import current_state_of, table_version
+from nsexport.operations.deliver_saves import sweep_inbox
+from nsexport.operations.start_run import ready_by_hand, retry_run, start_by_hand
 from nsexport.operations.status import find_run
 from nsexport.pipeline.problems import data_of, key_of, newest_problems, resolve_problems
+from nsexport.pipeline.requests import start_repair
 from nsexport.pipeline.runtime import Runtime
+from nsexport.pipeline.settlements import Settler, note_settled
 from nsexport.sources.inbox import Message
 from nsexport.sources.lines import follows_transactions
 from nsexport.sources.saves import inbox_of
@@ -36,6 +42,7 @@ _NO_WAY = "Its data was not kept, and its record cannot be read again by itself.
 
 @dataclass
 class Retrial:
+    by: str
     # These are done: events that the bus took, saves put back in the inbox, and rows that a newer version replaced.
     resent: int = 0
     requeued: int = 0
@@ -48,11 +55,19 @@ class Retrial:
     left: dict[str, str] = field(default_factory=dict)
 
 
-def retry_problems(runtime: Runtime, feed: Feed, problems: Sequence[Problem]) -> Retrial:
-    retrial, to_replay = Retrial(), []
+def retry_unfinished(runtime: Runtime, run: Run, by: str) -> Run:
+    started = retry_run(runtime, run.export)
+    if run.status == "failed":
+        note_settled(runtime, run.export, "run", run.error or "", Settler("restarted", by))
+    return started
+
+
+def retry_problems(runtime: Runtime, feed: Feed, problems: Sequence[Problem], by: str) -> Retrial:
+    retrial, to_replay = Retrial(by, repair=Repair(by=by)), []
     is_read_by_every_run = isinstance(feed, Export) and _is_read_by_every_run(runtime, feed)
     for problem in problems:
-        data = data_of(runtime, problem)
+        needs_data = problem.kind == "event" or not isinstance(feed, Export) or feed.loader
+        data = data_of(runtime, problem) if needs_data else None
         if problem.kind == "event" and data:
             (_post_again if problem.destination else _resend)(runtime, problem, data, retrial)
         elif not isinstance(feed, Export):
@@ -74,6 +89,22 @@ def retry_problems(runtime: Runtime, feed: Feed, problems: Sequence[Problem]) ->
     return retrial
 
 
+def runs_for(runtime: Runtime, name: str, retrial: Retrial) -> Iterator[Run]:
+    """Starts each run that the retrial needs, as it is asked for."""
+    if retrial.requeued:
+        sweep_inbox(runtime, runtime.config.listener(name))
+        if started := runtime.state_of(name).run:
+            yield started
+    if retrial.repair.problems:
+        run, is_ours = start_repair(runtime, ready_by_hand(runtime, name), retrial.repair)
+        if not is_ours:
+            # It could publish a newer version of a row than the one that was stored.
+            raise NsexportError(f"exports.{name}: run {run.id} is unfinished. Retry the problems when it has ended.")
+        yield run
+    if retrial.needs_plain_run:
+        yield start_by_hand(runtime, name)
+
+
 def _is_read_by_every_run(runtime: Runtime, export: Export) -> bool:
     """Tells whether a plain run is the way to read a row again, as where no key can ask for it."""
     if export.mode != "all" or not (export.record or export.query):
@@ -92,7 +123,7 @@ def _resend(runtime: Runtime, problem: Problem, detail: bytes, retrial: Retrial)
     if tried.outcome != "sent":
         retrial.left[problem.id] = f"The event bus refused it again ({tried.code})."
     else:
-        resolve_problems(runtime, problem.export, [key_of(problem)])
+        resolve_problems(runtime, problem.export, [key_of(problem)], Settler("retried", retrial.by))
         retrial.resent += 1
 
 
@@ -106,7 +137,7 @@ def _post_again(runtime: Runtime, problem: Problem, detail: bytes, retrial: Retr
         retrial.in_outbox = {parcel.retries for parcel in outbox.parcels()}
     if key_of(problem) not in retrial.in_outbox:
         parcel = outbox.parcel_of(problem.run, Line(detail, problem.parent), keep_retry_data=True)
-        outbox.save(parcel.model_copy(update={"settles": True, "retries": key_of(problem)}))
+        outbox.save(parcel.model_copy(update={"resent_by": retrial.by, "retries": key_of(problem)}))
     retrial.posted.append(key_of(problem))
 
 
@@ -125,7 +156,7 @@ def _requeue(runtime: Runtime, problem: Problem, data: bytes | None, retrial: Re
     id_ = fingerprint({"id": row["_id"], "problem": key_of(problem)})
     message = Message(id=id_, received_at=runtime.clock.now(), changed_at=row["_changed_at"])
     inbox_of(runtime, problem.export).add(message, orjson.dumps(save))
-    resolve_problems(runtime, problem.export, [key_of(problem)])
+    resolve_problems(runtime, problem.export, [key_of(problem)], Settler("retried", retrial.by))
     retrial.requeued += 1
 
 
@@ -165,7 +196,7 @@ def _replay(runtime: Runtime, export: Export, rejected: list[tuple[Problem, byte
         last_run, is_kept = published.get(problem.key, ("", False))
         last_run = "" if is_kept and last_run == problem.run else last_run
         if export.key and problem.key and (last_run > problem.run or newest_rejected[problem.key] > problem.run):
-            resolve_problems(runtime, export.name, [key_of(problem)])
+            resolve_problems(runtime, export.name, [key_of(problem)], Settler("retried", retrial.by))
             retrial.outdated += 1
         elif last_run == problem.run:
             retrial.left[problem.id] = "Its run also published that key, and which is newer cannot be told."

@@ -10,6 +10,7 @@ from nsexport.model.errors import UsageError
 from nsexport.model.problems import Problem
 from nsexport.operations.errors import VERDICT_ID, failed_in_a_row
 from nsexport.operations.posting import OUTBOX_ID
+from nsexport.operations.removed import Waiting, is_removed, what_waits
 from nsexport.operations.status import find_run
 from nsexport.pipeline.problems import newest_problems
 from nsexport.pipeline.runtime import Runtime
@@ -22,8 +23,8 @@ class Selection:
     problems: list[Problem]
     is_everything: bool
     has_verdict: bool
-    # Only a person who names the outbox gives up events that may yet be taken.
-    names_outbox: bool
+    # These wait to be published or posted, and are meant too.
+    waiting: Waiting
 
 
 def select(runtime: Runtime, name: str, run_id: str | None, problem_id: str | None) -> Selection:
@@ -46,12 +47,15 @@ def select(runtime: Runtime, name: str, run_id: str | None, problem_id: str | No
     ]
     if problem_id is not None and not (problems or is_meant or problem_id in (VERDICT_ID, OUTBOX_ID)):
         raise UsageError(f"{name} has no open problem {problem_id!r}. `nsexport errors {name}` lists them.")
+    is_everything = run_id is None and problem_id is None
+    # Only a person who names the outbox, or has removed its export, gives up events that may yet be taken.
+    takes_all = is_everything and is_removed(runtime, name)
     return Selection(
         run if is_meant else None,
         problems[::-1],
-        run_id is None and problem_id is None,
+        is_everything,
         run_id is None and problem_id in (None, VERDICT_ID),
-        problem_id == OUTBOX_ID,
+        what_waits(runtime, name, saves=takes_all, posts=takes_all or problem_id == OUTBOX_ID),
     )
 
 

@@ -1,3 +1,4 @@
+from collections.abc import Iterator
 from datetime import datetime, timedelta
 from itertools import islice
 
@@ -13,6 +14,7 @@ from nsexport.model.rows import timestamp_text
 from nsexport.operations.certificate import certificate_warnings
 from nsexport.operations.compare_deployed import any_difference
 from nsexport.operations.deployed import Deployed, credentials_missing_at, last_deployed
+from nsexport.operations.glance import at_a_glance
 from nsexport.operations.hearing import hearing
 from nsexport.operations.overdue import overdue_since
 from nsexport.operations.posting import report_outbox
@@ -20,9 +22,11 @@ from nsexport.operations.removed import left_open
 from nsexport.operations.reports import (
     ExportDetail,
     ExportReport,
+    JobReport,
     ListenerDetail,
     ListenerReport,
     PassReport,
+    RecentRun,
     RunDetail,
     RunReport,
     StatusReport,
@@ -34,7 +38,7 @@ from nsexport.operations.reports import (
 )
 from nsexport.operations.sync_status import report_sync
 from nsexport.operations.verdicts import verdict_on
-from nsexport.pipeline.problems import newest_problems
+from nsexport.pipeline.problems import may_have_problems, newest_problems
 from nsexport.pipeline.runtime import Runtime
 
 _RUNS_LISTED = 20
@@ -44,6 +48,7 @@ _SWEEP_IS_LATE_AFTER = timedelta(minutes=5)
 
 
 def overall_status(runtime: Runtime, *, unattended: bool = False) -> StatusReport:
+    runtime = at_a_glance(runtime)
     deployed = last_deployed(runtime)
     exports = _report_exports(runtime, deployed, list(runtime.config.exports))
     # A listener needs no credentials, and a loader may not.
@@ -64,6 +69,7 @@ def overall_status(runtime: Runtime, *, unattended: bool = False) -> StatusRepor
 
 
 def sync_status(runtime: Runtime, sync: Sync, *, unattended: bool = False) -> SyncDetail:
+    runtime = at_a_glance(runtime)
     reports = _report_exports(runtime, last_deployed(runtime), list(sync.exports))
     return SyncDetail(
         **dict(report_sync(runtime, sync, reports)), exports=reports, blocked=_why_blocked(runtime, unattended)
@@ -74,28 +80,33 @@ def _report_exports(runtime: Runtime, deployed: Deployed, names: list[str]) -> l
     return list(runtime.read_each(names, lambda name: _report_export(runtime, deployed, runtime.config.exports[name])))
 
 
-def export_status(runtime: Runtime, name: str, *, unattended: bool = False) -> ExportDetail:
+def export_status(runtime: Runtime, name: str, *, unattended: bool = False, runs: int = _RUNS_LISTED) -> ExportDetail:
     deployed = last_deployed(runtime)
     feed = feed_named(runtime.config, name)
     if isinstance(feed, Listener):
         heard = _report_listener(runtime, deployed, feed)
-        return ListenerDetail(**dict(heard), runs=_latest_runs(runtime, heard), blocked=None)
+        return ListenerDetail(**dict(heard), runs=_latest_runs(runtime, heard, runs), blocked=None)
     report = _report_export(runtime, deployed, feed)
     blocked = None if "loader" in feed.functions else _why_blocked(runtime, unattended)
-    return ExportDetail(**dict(report), runs=_latest_runs(runtime, report), blocked=blocked)
+    return ExportDetail(**dict(report), runs=_latest_runs(runtime, report, runs), blocked=blocked)
 
 
-def _latest_runs(runtime: Runtime, report: ExportReport) -> list[RunReport]:
+def _latest_runs(runtime: Runtime, report: ExportReport, most: int) -> list[RunReport]:
     if report.last_run is None:
         return []
     earlier = runtime.history(report.name).scan(after=report.last_run.run, descending=True)
-    return [report.last_run, *map(report_run, islice(earlier, _RUNS_LISTED - 1))]
+    return [report.last_run, *map(report_run, islice(earlier, most - 1))]
 
 
 def run_status(runtime: Runtime, name: str, run_id: str) -> RunDetail:
     run = find_run(runtime, feed_named(runtime.config, name).name, run_id)
     jobs = list(runtime.jobs(run).scan()) or [plan_job()]
     return RunDetail(**dict(report_run(run)), jobs=[report_job(job) for job in jobs], log=list(log_of(runtime, run)))
+
+
+def jobs_of(runtime: Runtime, run: Run, after: str | None, *, only_errors: bool) -> Iterator[JobReport]:
+    jobs = runtime.jobs(run).scan(after=after)
+    return (report_job(job) for job in jobs if job.error or not only_errors)
 
 
 def find_run(runtime: Runtime, name: str, run_id: str) -> Run:
@@ -120,7 +131,8 @@ def _report_export(runtime: Runtime, deployed: Deployed, export: Feed) -> Export
     state, overdue, now = runtime.state_of(export.name), None, runtime.clock.now()
     if export.name in deployed.exports:
         overdue = overdue_since(deployed.exports[export.name], state, credentials_missing_at(runtime), now)
-    verdict, problems = verdict_on(runtime, export.name), newest_problems(runtime, export.name)
+    verdict = verdict_on(runtime, export.name)
+    problems = newest_problems(runtime, export.name) if may_have_problems(state) else iter(())
     listed = [report_problem(problem, runtime.blobs) for problem in islice(problems, _PROBLEMS_LISTED)]
     outbox = report_outbox(runtime, export.name)
     signs = {
@@ -145,6 +157,7 @@ def _report_export(runtime: Runtime, deployed: Deployed, export: Feed) -> Export
         next_run=_next_run(export, state, now) if isinstance(export, Export) else None,
         open_problems=len(listed) + sum(1 for _ in islice(problems, _PROBLEMS_COUNTED - _PROBLEMS_LISTED)),
         last_run=report_run(state.run) if state.run else None,
+        recent=[RecentRun(status=status, rows=rows) for status, rows in state.recent_runs],
         overdue_since=overdue,
         verified=VerdictReport(**dict(verdict)) if verdict.at and verdict.at <= now else None,
         backfill=state.backfill,

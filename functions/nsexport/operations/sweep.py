@@ -1,8 +1,9 @@
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 
+from nsexport.config import Sync
 from nsexport.config.feeds import feeds_of
 from nsexport.destinations.events.log import forget_sent
 from nsexport.destinations.events.run_events import announce
@@ -31,7 +32,25 @@ def sweep(runtime: Runtime) -> None:
     states = list(runtime.exports.scan(on_damage=failures.append))
     note_deployed(runtime)
     never_run = feeds_of(runtime.config).keys() - {state.name for state in states}
-    for state in [*states, *(ExportState(name=name) for name in sorted(never_run))]:
+    _sweep(
+        runtime,
+        [*states, *(ExportState(name=name) for name in sorted(never_run))],
+        runtime.config.syncs.values(),
+        failures,
+    )
+
+
+def sweep_only(runtime: Runtime, names: Collection[str]) -> None:
+    """It sweeps these feeds and the whole of their syncs, and does not note the file as deployed."""
+    syncs = [sync for sync in runtime.config.syncs.values() if sync.exports.keys() & names]
+    whole = {*names, *(name for sync in syncs for name in sync.exports)}
+    states = [runtime.state_of(name) for one in sorted(whole) for name in runtime.state_of(one).names]
+    _sweep(runtime, states, syncs, [])
+    tidy_destinations(runtime, names)
+
+
+def _sweep(runtime: Runtime, states: list[ExportState], syncs: Iterable[Sync], failures: list[Exception]) -> None:
+    for state in states:
         with _noting(failures, export=state.name, run=state.run.id if state.run else None):
             sweep_export(runtime, state)
             is_idle = (state.run is None or state.run.is_final) and not state.paused_at
@@ -40,7 +59,7 @@ def sweep(runtime: Runtime) -> None:
                     start_what_is_owed(runtime, export)
                 elif state.reconcile_owed:
                     start_reconciling(runtime, export)
-    for sync in runtime.config.syncs.values():
+    for sync in syncs:
         with _noting(failures, export=sync.name, run=None):
             announce_sync(runtime, sync, states_of(sync, {state.name: state for state in states}))
     if failures:

@@ -58,7 +58,7 @@ def list_tables(runtime: Runtime) -> TablesReport:
     # Nothing expires the snapshots of a table that no export has any more, so it stays in view until it is dropped.
     noted = [item.key for item in runtime.table.query("tables") if TableNote.parse(item.body).stem]
     names += [name for name in noted if runtime.tables and name not in names]
-    return TablesReport(tables=list(runtime.read_each(names, lambda name: _report(runtime, name))))
+    return TablesReport(tables=list(runtime.read_each(names, lambda name: report_table(runtime, name))))
 
 
 def watermark_of(state: ExportState, version: Version) -> datetime | None:
@@ -141,7 +141,7 @@ def _reload(runtime: Runtime, feed: Feed) -> None:
         ask_for_full_load(runtime, feed.name)
 
 
-def _report(runtime: Runtime, name: str) -> TableReport:
+def report_table(runtime: Runtime, name: str) -> TableReport:
     report, state = TableReport(name=table_name(name), export=name), runtime.state_of(name)
     try:
         current = current_of(runtime, name)

@@ -4,7 +4,7 @@ import io
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from datetime import datetime
-from itertools import takewhile
+from itertools import islice, takewhile
 
 import orjson
 
@@ -13,6 +13,7 @@ from nsexport.model.items import Items
 from nsexport.model.ports import PROBLEMS_FOLDER, work_prefix
 from nsexport.model.problems import Problem
 from nsexport.pipeline.runtime import Runtime, Step
+from nsexport.pipeline.settlements import MOST_IN_AN_ENTRY, Settler, note_settled_problems
 
 
 def store_problem(runtime: Runtime, run: Run, met: Problem, data: bytes | None = None, *, run_id: str = "") -> None:
@@ -36,6 +37,7 @@ def _store(
         problem.data = f"{work_prefix(problem.export)}{PROBLEMS_FOLDER}/{key_of(problem)}.json"
     # The item comes first, so that no record's data is ever left where nothing leads to it and nothing deletes it.
     write(_problems(runtime, problem.export), key_of(problem), problem)
+    _note_one_is_open(runtime, problem.export)
     if problem.data and data is not None:
         runtime.blobs.put(problem.data, io.BytesIO(data))
 
@@ -57,20 +59,59 @@ def data_of(runtime: Runtime, problem: Problem) -> bytes | None:
     return None
 
 
-def resolve_problems(runtime: Runtime, export: str, keys: Iterable[str]) -> None:
+def resolve_problems(runtime: Runtime, export: str, keys: Iterable[str], settler: Settler | None) -> None:
+    """Without a `settler` they have only moved, so they do not go on record as settled."""
+
     def mark(problem: Problem) -> None:
         problem.is_resolved = True
+
+    def resolve(key: str) -> Problem | None:
+        if problem := problems.get(key):
+            problems.update(key, problem, mark)
+        return problem
 
     def call_the_sweep(state: ExportState) -> None:
         state.has_resolved_problems, state.tidied_at = True, None
 
-    problems, has_any = _problems(runtime, export), False
-    for key in keys:
-        if problem := problems.get(key):
-            problems.update(key, problem, mark)
-            has_any = True
+    problems, has_any, left = _problems(runtime, export), False, iter(keys)
+    while batch := list(islice(left, MOST_IN_AN_ENTRY)):
+        found = list(filter(None, runtime.read_each(batch, resolve)))
+        has_any = has_any or bool(found)
+        if settler:
+            note_settled_problems(runtime, export, [problem for problem in found if not problem.is_resolved], settler)
     if has_any:
         runtime.update_state(export, call_the_sweep)
+
+
+def may_have_problems(state: ExportState) -> bool:
+    """False spares the reader of many exports a query for each."""
+    return not state.has_no_problem and bool(state.run or state.earlier_names)
+
+
+def note_whether_any_is_open(runtime: Runtime, state: ExportState) -> None:
+    """Whoever stores a problem then calls off any check, so one that comes after the last look is not hidden."""
+
+    def begin(latest: ExportState) -> None:
+        latest.problem_check = token
+
+    def end(latest: ExportState) -> None:
+        if latest.problem_check == token:
+            latest.has_no_problem, latest.problem_check = True, None
+
+    if any(newest_problems(runtime, state.name)):
+        _note_one_is_open(runtime, state.name)
+    elif not state.has_no_problem:
+        token = runtime.new_id()
+        runtime.update_state(state.name, begin)
+        if not any(newest_problems(runtime, state.name)):
+            runtime.update_state(state.name, end)
+
+
+def _note_one_is_open(runtime: Runtime, export: str) -> None:
+    def change(state: ExportState) -> None:
+        state.has_no_problem, state.problem_check = False, None
+
+    runtime.update_state(export, change)
 
 
 def move_problems(runtime: Runtime, old: ExportState, new: str) -> None:
@@ -83,9 +124,10 @@ def move_problems(runtime: Runtime, old: ExportState, new: str) -> None:
     for problem in newest_problems(runtime, old.name):
         if not _is_read_again(runtime, old, problem):
             _problems(runtime, new).create(key_of(problem), problem.model_copy(update={"export": new}))
+            _note_one_is_open(runtime, new)
             _problems(runtime, old.name).update(key_of(problem), problem, leave)
         moved.append(key_of(problem))
-    resolve_problems(runtime, old.name, moved)
+    resolve_problems(runtime, old.name, moved, None)
 
 
 def _is_read_again(runtime: Runtime, old: ExportState, problem: Problem) -> bool:

@@ -27,6 +27,8 @@ class Runtime(Runner):
     bus: Bus
     # Only the sweep function has one.
     topic: Topic | None = None
+    # Its alerts link to the hosted console, if there is one.
+    console_url: str | None = None
     catalog: Catalog | None = None
     tables: TableCatalog | None = None
 

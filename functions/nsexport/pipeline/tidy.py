@@ -17,6 +17,7 @@ from nsexport.pipeline.problems import (
     forget_resolved,
     forget_settled,
     newest_problems,
+    note_whether_any_is_open,
 )
 from nsexport.pipeline.runtime import Runtime
 
@@ -42,6 +43,7 @@ def tidy_if_due(runtime: Runtime, state: ExportState) -> bool:
     if settles_rows or state.has_resolved_problems:
         forget_settled(runtime, run, has_read_everything=settles_rows)
     forget_resolved(runtime, state.name, now - run.policy.keep)
+    note_whether_any_is_open(runtime, state)
 
     def change(latest: ExportState) -> None:
         if latest.run and (latest.run.id, latest.run.is_final) == (run.id, run.is_final):

@@ -35,8 +35,9 @@ class Resources:
     prefix: str
     secret: str
     event_bus: str
-    # Only the sweep function is told of this.
+    # Only the sweep function is told of these two.
     alert_topic: str | None = None
+    console_url: str | None = None
     # Only a stack with a listener has this queue.
     deliver_queue_url: str | None = None
     # Only a stack with an Iceberg table has these two.
@@ -57,6 +58,7 @@ class AwsBackends:
     read_loader_secret: Callable[[str, str], str]
     forget_secret: Callable[[], None] = lambda: None
     topic: Topic | None = None
+    console_url: str | None = None
     catalog: Catalog | None = None
     tables: TableCatalog | None = None
     merge_queue: Queue | None = None
@@ -74,6 +76,7 @@ class AwsBackends:
             read_loader_secret=self.read_loader_secret,
             surroundings=self.surroundings,
             topic=self.topic,
+            console_url=self.console_url,
             catalog=self.catalog,
             tables=self.tables,
             worker_queues={WORKER: self.merge_queue} if self.merge_queue else {},
@@ -100,6 +103,7 @@ def connect(config: Config, resources: Resources) -> AwsBackends:
         read_loader_secret=lambda _, secret_id: secret.read_other(secret_id),
         forget_secret=secret.forget,
         topic=SnsTopic(client("sns"), resources.alert_topic) if resources.alert_topic else None,
+        console_url=resources.console_url,
         catalog=GlueCatalog(client("glue"), database, config.stack_name, blobs.url) if database else None,
         tables=GlueTables(client("glue"), resources.table_database) if resources.table_database else None,
         merge_queue=SqsQueue(sqs, resources.merge_queue_url) if resources.merge_queue_url else None,
@@ -118,6 +122,7 @@ class _LambdaSettings(BaseSettings):
     secret: str
     event_bus: str
     alert_topic: str | None = None
+    console_url: str | None = None
     deliver_queue_url: str | None = None
     table_database: str | None = None
     merge_queue_url: str | None = None

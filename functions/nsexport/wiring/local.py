@@ -104,6 +104,20 @@ class LocalDeployment:
     @contextmanager
     def working_on(self, *exports: str) -> Iterator[Callable[[], None]]:
         """Run the workers. The caller calls what is yielded now and then, in place of the sweep Lambda."""
+
+        def upkeep() -> None:
+            check()
+            for name in (name for export in exports for name in self.runtime.state_of(export).names):
+                sweep_export(self.runtime, self.runtime.state_of(name))
+            tidy_destinations(self.runtime, feeds_of(self.runtime.config).keys() & exports)
+
+        with self.serving(self.runtime.config.workers_for(exports)) as check:
+            yield upkeep
+        upkeep()
+
+    @contextmanager
+    def serving(self, workers: int) -> Iterator[Callable[[], None]]:
+        """The workers handle only what this process queues. What is yielded raises once one of them has crashed."""
         stop = threading.Event()
         crashes: list[Exception] = []
 
@@ -115,25 +129,20 @@ class LocalDeployment:
             except Exception as error:
                 crashes.append(error)
 
-        def upkeep() -> None:
+        def check() -> None:
             # The crashed worker's job stays leased to this process, so only leaving frees it.
             for crash in crashes:
                 raise NsexportError(f"The state in {self.description} could not be kept: {crash}") from crash
-            for name in (name for export in exports for name in self.runtime.state_of(export).names):
-                sweep_export(self.runtime, self.runtime.state_of(name))
-            tidy_destinations(self.runtime, feeds_of(self.runtime.config).keys() & exports)
 
-        count = self.runtime.config.workers_for(exports)
-        threads = [threading.Thread(target=serve, daemon=True) for _ in range(count)]
+        threads = [threading.Thread(target=serve, daemon=True) for _ in range(workers)]
         for thread in threads:
             thread.start()
         try:
-            yield upkeep
+            yield check
         finally:
             stop.set()
         for thread in threads:
             thread.join(_IDLE_SECONDS * 2)
-        upkeep()
 
     def forget_expired(self) -> None:
         self._table.delete_expired(self.runtime.clock.now())

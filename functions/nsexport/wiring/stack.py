@@ -48,6 +48,9 @@ class StackDeployment:
         self._queues = {"": backends.queue, "Deliver": backends.deliver_queue, "Merge": backends.merge_queue}
         self.runtime = backends.runtime(Onlooker(backends.surroundings.clock))
 
+    def look_again(self) -> None:
+        self._stack = Stack(client("cloudformation"), self.runtime.config.stack_name, "")
+
     def check_can_run(self, *exports: str) -> None:
         for export in exports:
             feed_named(self.runtime.config, export)

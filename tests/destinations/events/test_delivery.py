@@ -88,7 +88,7 @@ def test_an_event_that_uses_up_its_tries_is_a_problem_until_it_is_resolved(cloud
     cloud.clock.advance(timedelta(days=2))
     cloud.sweep()
     assert len(problems(cloud)) == 2
-    dismiss(cloud.runtime, "customers", select(cloud.runtime, "customers", None, None))
+    dismiss(cloud.runtime, "customers", select(cloud.runtime, "customers", None, None), "ops")
     cloud.sweep()
     assert (problems(cloud), list(cloud.blobs.keys(".work/customers/problems/"))) == ([], [])
 

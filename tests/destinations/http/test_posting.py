@@ -88,7 +88,7 @@ def test_orders_outlast_a_day_of_outage_and_the_one_that_is_refused_is_retried(c
     )
 
     target.answer = refuse()
-    retry_problems(cloud.runtime, cloud.config.export("orders"), list(newest_problems(cloud.runtime, "orders")))
+    retry_problems(cloud.runtime, cloud.config.export("orders"), list(newest_problems(cloud.runtime, "orders")), "ops")
     try_posting_now(cloud.runtime, cloud.config.export("orders"))
     pass_time(cloud, timedelta(minutes=2))
     assert (target.records(), health(cloud)) == (ids, "ok")
@@ -155,7 +155,9 @@ def test_wrong_login_makes_few_problems_and_no_problem_holds_the_secret(cloud, s
 
 def test_retry_is_queued_once_and_resolving_withdraws_it(cloud, sim):
     def retry():
-        retry_problems(cloud.runtime, cloud.config.export("orders"), list(newest_problems(cloud.runtime, "orders")))
+        retry_problems(
+            cloud.runtime, cloud.config.export("orders"), list(newest_problems(cloud.runtime, "orders")), "ops"
+        )
         pass_time(cloud, timedelta(minutes=1))
 
     cloud.target.answer = refuse(1, 2)
@@ -165,7 +167,7 @@ def test_retry_is_queued_once_and_resolving_withdraws_it(cloud, sim):
     cloud.target.answer = lambda event: (503,)
     retry(), retry()
     first = next(problem.id for problem in newest_problems(cloud.runtime, "orders") if problem.record_id == "1")
-    dismiss(cloud.runtime, "orders", select(cloud.runtime, "orders", None, first))
+    dismiss(cloud.runtime, "orders", select(cloud.runtime, "orders", None, first), "ops")
     cloud.target.answer = refuse()
     pass_time(cloud, timedelta(minutes=3))
     assert (cloud.target.records(), health(cloud)) == ([2], "ok")

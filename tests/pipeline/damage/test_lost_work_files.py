@@ -132,7 +132,7 @@ def test_events_lost_after_the_files_are_out_wait_for_a_person_and_are_then_sent
         retry_run(cloud.runtime, "x")
         cloud.settle()
     else:
-        cancel_run(cloud.runtime, failed)
+        cancel_run(cloud.runtime, failed, "ops")
         assert cloud.run("x").status == "succeeded"
     assert (announced(cloud), cloud.state("x").failing) == (CHANGES, False)
 

@@ -163,7 +163,9 @@ def test_without_auto_retry_it_waits_for_retry(cloud):
 
 def test_a_cancelled_run_leaves_its_messages_to_the_next(cloud):
     cloud.post("a", save(1))
-    cloud.once(lambda call: call.name == "blobs.put", lambda: cancel_run(cloud.runtime, cloud.state("orders").run))
+    cloud.once(
+        lambda call: call.name == "blobs.put", lambda: cancel_run(cloud.runtime, cloud.state("orders").run, "ops")
+    )
     cloud.drain()
     assert (cloud.record_ids(), cloud.state("orders").runs_started) == (["1"], 2)
 

@@ -83,8 +83,8 @@ def test_save_that_breaks_the_transform_holds_up_no_other(cloud, world, setting,
     assert (published(cloud), [cause in one.cause for one in problems(cloud)]) == ([1, 3, 6], [True] * 3)
 
     world.bad = ()
-    dismiss(cloud.runtime, "orders", select(cloud.runtime, "orders", None, problems(cloud)[0].id))
-    retry_problems(cloud.runtime, cloud.config.listener("orders"), problems(cloud))
+    dismiss(cloud.runtime, "orders", select(cloud.runtime, "orders", None, problems(cloud)[0].id), "ops")
+    retry_problems(cloud.runtime, cloud.config.listener("orders"), problems(cloud), "ops")
     settle(cloud)
     assert (published(cloud), overall_status(cloud.runtime).listeners[0].health) == ([1, 3, 4, 5, 6], "ok")
 
@@ -130,7 +130,7 @@ def test_open_problem_keeps_its_alarm_and_its_data_however_old_it_is(cloud, worl
     assert [swept(days=days)["FailedExports"] for days in (0, 400, 2)] == [1, 1, 1]
     assert overall_status(cloud.runtime).exports[0].health == "problems"
 
-    retrial = retry_problems(cloud.runtime, cloud.config.export("rates"), problems(cloud, "rates"))
+    retrial = retry_problems(cloud.runtime, cloud.config.export("rates"), problems(cloud, "rates"), "ops")
     world.bad = ()
     start_repair(cloud.runtime, cloud.config.export("rates"), retrial.repair)
     cloud.settle()

@@ -33,8 +33,8 @@ class Parcel(Stored):
     file: StagedFile
     keep_retry_data: bool
     since: datetime
-    # Its events are sent again, so one that is taken may settle a problem.
-    settles: bool = False
+    # This person has sent its events again, so one that is taken may settle a problem.
+    resent_by: str | None = None
     # It is a person's retry of the problem with this key, and is withdrawn if that is resolved.
     retries: str | None = None
     # So many of its lines are settled.
@@ -99,18 +99,22 @@ class Outbox:
         yield from self.failed.scan()
         yield from self.fresh.scan()
 
+    def was_used(self) -> bool:
+        return _standings(self.runtime).get(self._home) is not None
+
     def standing(self) -> Standing:
         return _standings(self.runtime).get(self._home) or Standing(home=self._home)
 
     def update(self, change: Callable[[Standing], Result]) -> Result:
         return _standings(self.runtime).update(self._home, Standing(home=self._home), change)
 
-    def add_file(self, run: str, file: StagedFile, *, keep_retry_data: bool, settles: bool = False) -> None:
+    def add_file(self, run: str, file: StagedFile, *, keep_retry_data: bool, resent_by: str | None = None) -> None:
         _standings(self.runtime).create(self._home, Standing(home=self._home))
         key = self._new_key()
         copy = copy_staged(self.runtime, file, f"{self._folder}{key}.gz")
         self.fresh.create(
-            key, Parcel(key=key, run=run, file=copy, keep_retry_data=keep_retry_data, since=self._now, settles=settles)
+            key,
+            Parcel(key=key, run=run, file=copy, keep_retry_data=keep_retry_data, since=self._now, resent_by=resent_by),
         )
 
     def parcel_of(self, run: str, line: Line, *, keep_retry_data: bool) -> Parcel:

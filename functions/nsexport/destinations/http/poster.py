@@ -20,6 +20,7 @@ from nsexport.model.json_text import outer_fields
 from nsexport.model.problems import Problem
 from nsexport.pipeline.problems import is_open, key_of, reopen_problem, resolve_problems
 from nsexport.pipeline.runtime import Runtime
+from nsexport.pipeline.settlements import Settler
 from nsexport.pipeline.untaken import Untaken
 
 logger = logging.getLogger(__name__)
@@ -198,7 +199,7 @@ class _Turn:
         now, is_own = self.runtime.clock.now(), parcel.tries > 0
         failed = parcel if is_own else self.outbox.parcel_of(parcel.run, line, keep_retry_data=parcel.keep_retry_data)
         failed.lone_failures += is_own and not answer.retry_at and self.standing.taken_at >= failed.tried_at
-        failed.settles, failed.retries = parcel.settles, parcel.retries
+        failed.resent_by, failed.retries = parcel.resent_by, parcel.retries
         failed.tries, failed.tried_at = failed.tries + 1, now
         failed.due_at = now + _backoff(failed.tries)
         if not is_own:
@@ -214,8 +215,8 @@ class _Turn:
         problem = _problem_of(line, "").model_copy(update={"run": parcel.run})
         if isinstance(self.feed, Export) and self.feed.mode == "once":
             Untaken(self.runtime, self.feed.name).remove(problem.record_id or "", problem.id)
-        if parcel.settles:
-            resolve_problems(self.runtime, self.feed.name, [key_of(problem)])
+        if parcel.resent_by:
+            resolve_problems(self.runtime, self.feed.name, [key_of(problem)], Settler("retried", parcel.resent_by))
 
     def _give_up(self, parcel: Parcel, line: Line, cause: str, answer: Answer) -> None:
         problem = _problem_of(line, f"{cause} Fix the cause, and run `nsexport retry {self.feed.name}`.")

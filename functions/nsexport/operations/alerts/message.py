@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 from nsexport.config import Config
 from nsexport.model.stored import Part
-from nsexport.operations.alerts.discretion import discreet
-from nsexport.operations.alerts.troubles import Trouble
+from nsexport.operations.alerts.troubles import ACCOUNT, Trouble
 from nsexport.operations.certificate import RENEW
+from nsexport.operations.discretion import discreet
+from nsexport.pipeline.runtime import Runtime
 
 # SNS takes a subject of under 100 characters. It takes a body of 256 KB, but several must fit in one table item.
 _LONGEST_SUBJECT = 99
@@ -77,9 +78,10 @@ class Message(Part):
 
 
 def compose(
-    config: Config, at: str, began: Sequence[Trouble], ended: Sequence[tuple[str, str]], still: Iterable[str]
+    runtime: Runtime, at: str, began: Sequence[Trouble], ended: Sequence[tuple[str, str]], still: Iterable[str]
 ) -> Message:
     """`ended` has names with their kinds of trouble, and `still` the names that were unwell before and remain so."""
+    config, console = runtime.config, runtime.console_url
     new: dict[tuple[str, str], list[Trouble]] = {}
     for trouble in began:
         new.setdefault((_owner(config, trouble.name), trouble.kind), []).append(trouble)
@@ -96,13 +98,21 @@ def compose(
     if remaining := sorted(set(still)):
         closing.append(f"Still unwell: {_some(remaining)}.")
     sections, room = [], _LONGEST_BODY
-    for number, ((_, kind), troubles) in enumerate(new.items()):
-        section = "\n".join([bad[number], *_details(kind, troubles)])
+    for number, ((owner, kind), troubles) in enumerate(new.items()):
+        section = "\n".join(
+            [bad[number], *_details(kind, troubles), *([f"  Page: {_page(console, owner, kind)}"] if console else [])]
+        )
         if (room := room - len(section.encode())) < 0:
             sections.append(f"Also: {_some(bad[number:], '; ')}. `nsexport status` lists them all.")
             break
         sections.append(section)
     return Message(subject=_subject(config, bad, good), body="\n\n".join([opening, *sections, *closing]))
+
+
+def _page(console: str, owner: str, kind: str) -> str:
+    if owner == ACCOUNT:
+        return f"{console}/"
+    return f"{console}/exports/{owner}" if kind in ("overdue", "silent") else f"{console}/problems?name={owner}"
 
 
 def _owner(config: Config, name: str) -> str:

@@ -8,7 +8,6 @@ from datetime import datetime, timedelta
 
 from pydantic import Field
 
-from nsexport.config import Config
 from nsexport.model.rows import timestamp_text
 from nsexport.model.stored import Part, Stored
 from nsexport.operations.alerts.message import KINDS, Message, compose
@@ -65,7 +64,7 @@ def send_alerts(runtime: Runtime, health: Health, as_of: datetime) -> None:
         if alerts.compared_at is None or alerts.compared_at <= as_of:
             before = alerts.as_json()
             _note(alerts, troubles, as_of)
-            _tell_if_due(alerts, troubles, runtime.config, as_of)
+            _tell_if_due(alerts, troubles, runtime, as_of)
             alerts.compared_at = alerts.compared_at if alerts.as_json() == before else as_of
         return alerts.unsent
 
@@ -98,7 +97,7 @@ def _note(alerts: _Alerts, troubles: Troubles, now: datetime) -> None:
             del alerts.entries[key]
 
 
-def _tell_if_due(alerts: _Alerts, troubles: Troubles, config: Config, now: datetime) -> None:
+def _tell_if_due(alerts: _Alerts, troubles: Troubles, runtime: Runtime, now: datetime) -> None:
     entries = {_parts(key): entry for key, entry in alerts.entries.items()}
     began = [key for key, trouble in troubles.present.items() if entries[key].is_news(trouble, now)]
     ended = [key for key, entry in entries.items() if entry.gone_at and now - entry.gone_at >= _OVER_AFTER]
@@ -110,7 +109,7 @@ def _tell_if_due(alerts: _Alerts, troubles: Troubles, config: Config, now: datet
         alerts.grown_at = now
     alerts.gathered = len(changed)
 
-    has_sync = any(export.sync for name, _ in changed if (export := config.exports.get(name)))
+    has_sync = any(export.sync for name, _ in changed if (export := runtime.config.exports.get(name)))
     may_grow = any(troubles.present[key].is_growing for key in began) or (
         has_sync and now - alerts.grown_at < _SYNC_IS_STILL_AFTER
     )
@@ -123,7 +122,7 @@ def _tell_if_due(alerts: _Alerts, troubles: Troubles, config: Config, now: datet
         return
 
     still = [name for name, kind in troubles.present.keys() - began if entries[name, kind].told_at]
-    alerts.unsent.append(compose(config, timestamp_text(now), [troubles.present[key] for key in began], ended, still))
+    alerts.unsent.append(compose(runtime, timestamp_text(now), [troubles.present[key] for key in began], ended, still))
     for key in began:
         entries[key].told_at, entries[key].excused_until = now, None
     for key in ended:

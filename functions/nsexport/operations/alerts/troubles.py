@@ -13,9 +13,9 @@ from nsexport.jobs.state import ExportState
 from nsexport.model.errors import NoCredentialsError
 from nsexport.model.problems import Problem
 from nsexport.model.rows import timestamp_text
-from nsexport.operations.alerts.discretion import discreet_link
 from nsexport.operations.certificate import nearing_end
 from nsexport.operations.deployed import credentials_missing_at
+from nsexport.operations.discretion import discreet_link
 from nsexport.operations.errors import failed_in_a_row
 from nsexport.operations.health import Health
 from nsexport.operations.posting import report_outbox, waiting_posts

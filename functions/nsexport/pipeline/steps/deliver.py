@@ -9,6 +9,7 @@ from nsexport.pipeline.plans import Commit, commit_of, plan_of
 from nsexport.pipeline.problems import resolve_problems
 from nsexport.pipeline.protocols import destinations
 from nsexport.pipeline.runtime import Step
+from nsexport.pipeline.settlements import Settler
 from nsexport.pipeline.staged import slice_lists
 
 _CHECKS_PER_STEP = 200
@@ -52,4 +53,5 @@ def _settle_problems(step: Step) -> None:
     plan = plan_of(step)
     if isinstance(plan.request, Refetch) and (problems := plan.request.repair.problems):
         read = {None, *(key for _, listed in slice_lists(step, plan) for key in listed.keys_read(step.runtime.blobs))}
-        resolve_problems(step.runtime, step.run.export, [problem for problem, row in problems.items() if row in read])
+        settled = [problem for problem, row in problems.items() if row in read]
+        resolve_problems(step.runtime, step.run.export, settled, Settler("retried", plan.request.repair.by))
