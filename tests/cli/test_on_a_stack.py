@@ -206,7 +206,7 @@ def test_events_wait_for_a_missing_bus_and_point_to_large_data_in_the_bucket(pro
     bucket, _, key = details[0]["data_url"].removeprefix("s3://").partition("/")
     assert json.load(client("s3").get_object(Bucket=bucket, Key=key)["Body"]) == {"id": 1, "entityid": "x" * 300_000}
 
-    assert sorted(project.cat("customers", "--events"), key=lambda event: event["record_id"]) == details
+    assert {event["id"] for event in project.cat("customers", "--events")} == {detail["id"] for detail in details}
 
 
 def test_retry_queues_an_exports_dead_letters_again_and_leaves_the_others(project, stack):

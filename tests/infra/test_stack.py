@@ -116,7 +116,8 @@ def test_only_load_reads_the_secrets_that_exports_name(loading):
 
 def test_existing_resources_are_used_and_not_created(existing):
     assert not any(map(existing.all, ["S3::Bucket", "S3::BucketPolicy", "Events::EventBus", "Glue::Database"]))
-    assert list(existing.all("SecretsManager::Secret")) == [existing.outputs["NsexportWebhookSecret"]]
+    secrets = [name for name in existing.all("SecretsManager::Secret") if "Console" not in name]
+    assert secrets == [existing.outputs["NsexportWebhookSecret"]]
     named = [existing.outputs[f"Nsexport{key}"] for key in ("Bucket", "Prefix", "Secret", "EventBus")]
     assert named == ["nsexport-files", "finance/netsuite/", "netsuite/login", "company"]
     assert existing.one("DynamoDB::Table")["SSESpecification"]["KMSMasterKeyId"] == KEY

@@ -60,8 +60,9 @@ def test_one_ordinary_run_succeeds_and_the_history_stays_as_it_was(project, sim,
 @pytest.mark.parametrize("name", DELTAS)
 def test_no_event_is_sent_for_a_record_that_did_not_change(project, upgrade, name):
     upgrade(name)
-    # A transaction that was saved within the overlap may have changed late, and its lines' old hashes cannot tell.
-    in_doubt = [("updated", "11"), ("updated", "12")] if name == "lines" else []
+    # A record that was saved within the overlap may have changed late, and hashes of other types cannot tell.
+    retyped = {"lines": ["11", "12"], **{name: ["1"] for name in ("orders", "transactions", "json_lines")}}
+    in_doubt = [("updated", key) for key in retyped.get(name, [])]
     assert events(project, name, project.run(name)) == in_doubt
     assert project.poll(name) == []
     assert current_keys(project, name) == (LINES if name == "lines" else [1, 2, 3])

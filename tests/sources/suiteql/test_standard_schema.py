@@ -1,6 +1,6 @@
 """The standard tables of a real account, exported with nothing set but `record`."""
 
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 
 import pytest
@@ -129,6 +129,7 @@ def test_a_checkbox_of_the_catalog_that_holds_other_letters_stays_text(project, 
 
 def test_a_column_that_gains_a_type_reloads_the_delta(project, sim, export):
     sim.data.insert_many("customer", [{"daysoverdue": 4}] * 2)
+    sim.clock.advance(timedelta(hours=1))
     sim.faults.refuse_metadata = True
     export('record = "customer"', 'mode = "delta"', 'to = ["files", "events"]')
     assert [row["daysoverdue"] for row in project.poll("x")] == ["4", "4"]
@@ -138,3 +139,14 @@ def test_a_column_that_gains_a_type_reloads_the_delta(project, sim, export):
     assert [row["daysoverdue"] for row in project.cat("x", "--current")] == [5, 4]
     events = project.cat("x", "--events", "--run", run["run"])
     assert [event["record_id"] for event in events if "record_id" in event] == ["1"]
+
+
+def test_a_second_save_of_one_second_gets_its_event_from_the_reload_that_meets_it(project, sim, export):
+    saved_at = sim.clock.now()
+    sim.data.insert("customer", id=1, entityid="first")
+    export('record = "customer"', 'mode = "delta"', 'to = "events"', 'columns = ["entityid"]')
+    project.run("x")
+    sim.data.update("customer", 1, entityid="second", lastmodifieddate=saved_at)
+    export('record = "customer"', 'mode = "delta"', 'to = "events"', 'columns = ["entityid", "email"]')
+    events = project.cat("x", "--events", "--run", project.run("x")["run"])
+    assert [event["data"]["entityid"] for event in events] == ["second"]

@@ -20,7 +20,7 @@ class _Parser(Oracle.parser_class):  # type: ignore[valid-type,misc]  # sqlglot'
     FUNCTION_PARSERS: ClassVar[dict[str, object]] = {}
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=512)
 def parse(query: str) -> exp.Query:
     """The tree is shared between requests, so it must not be changed."""
     dialect = Oracle()
