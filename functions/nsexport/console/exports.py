@@ -11,7 +11,7 @@ from nsexport.console.site import person, runtime, site
 from nsexport.jobs.job_log import log_of
 from nsexport.model.errors import NsexportError, UsageError
 from nsexport.operations.follow_run import Follower
-from nsexport.operations.reports import UNWELL, is_unwell, report_run
+from nsexport.operations.reports import UNWELL, behind_pause, is_cancelled_without_data, is_unwell, report_run
 from nsexport.operations.status import export_status, find_run, jobs_of, overall_status, sync_status
 from nsexport.operations.tables import report_table
 
@@ -29,9 +29,16 @@ def feed_or_404(name: str) -> Feed:
 @pages.get("/")
 def overview() -> str:
     status = overall_status(runtime(), unattended=site().works_unattended)
-    unwell = [report for report in (*status.exports, *status.listeners) if report.health in UNWELL]
+    reports = [behind_pause(report) or report for report in (*status.exports, *status.listeners)]
+    unwell = [report for report in reports if report.health in UNWELL]
     unwell.sort(key=lambda report: UNWELL.index(report.health))
-    return render_template("overview.html", status=status, unwell=unwell, is_unwell=is_unwell(status))
+    return render_template(
+        "overview.html",
+        status=status,
+        unwell=unwell,
+        is_unwell=bool(unwell) or is_unwell(status),
+        cancelled=sum(map(is_cancelled_without_data, status.exports)),
+    )
 
 
 @pages.get("/exports/<name>")
@@ -49,7 +56,9 @@ def export(name: str) -> str:
                 table = report_table(runtime(), name)
         except NsexportError as error:
             table_error = str(error)
-    return render_template("export.html", feed=feed, report=report, table=table, table_error=table_error)
+    return render_template(
+        "export.html", feed=feed, report=report, behind_pause=behind_pause(report), table=table, table_error=table_error
+    )
 
 
 @pages.get("/exports/<name>/runs/<run_id>")

@@ -223,6 +223,22 @@ def is_unwell(report: StatusReport | SyncDetail | ExportDetail) -> bool:
     return is_left_open or report.blocked is not None or any(part.health in UNWELL for part in parts)
 
 
+def behind_pause(report: ExportReport) -> ExportReport | None:
+    """Returns a paused one's report under the health that it would have otherwise, if that needs a person."""
+    signs = {
+        "failed": report.stopped or report.reconcile_error or (report.last_run and report.last_run.status == "failed"),
+        "differs": report.verified and (report.verified.differences or report.verified.error),
+        "problems": report.open_problems,
+    }
+    health = next((health for health, applies in signs.items() if applies), None)
+    return report.model_copy(update={"health": health}) if health and report.paused_since else None
+
+
+def is_cancelled_without_data(report: ExportReport) -> bool:
+    has_data = report.watermark or any(run.status == "succeeded" for run in report.recent)
+    return not has_data and report.last_run is not None and report.last_run.status == "cancelled"
+
+
 def report_run(run: Run) -> RunReport:
     return RunReport(
         name=run.export,
