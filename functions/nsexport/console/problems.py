@@ -25,7 +25,14 @@ from nsexport.model.spreadsheets import inert
 from nsexport.model.words import counted
 from nsexport.operations.errors import Open
 from nsexport.operations.problem_search import MOST_FOUND, Group, Search, all_in, find
-from nsexport.operations.settling import Outcome, resolve_some, retry_some, what_resolving_discards
+from nsexport.operations.settling import (
+    NOT_BY_RESOLVING,
+    Outcome,
+    resolvable,
+    resolve_some,
+    retry_some,
+    what_resolving_discards,
+)
 from nsexport.pipeline.problems import data_of
 from nsexport.pipeline.runtime import Runtime
 from nsexport.pipeline.settlements import newest_settlements
@@ -109,7 +116,7 @@ def retry() -> Response | str:
         lines = [f"{name}: {counted(len(list(alike)), KINDS[kind].noun)}" for (name, kind), alike in kinds]
         lines.append("An event is sent again as it first was. A record is read again, and a run is carried on.")
         ask(f"Retry {counted(len(problems), 'problem')}?", lines, "Retry", back, discards=False)
-    return _settle(retry_some, problems, back, "Trying {} again. Each leaves this list once that has worked.")
+    return _settle(retry_some, problems, back, "Trying {} again. Whatever fails again will be listed here.")
 
 
 @pages.post("/resolve")
@@ -117,10 +124,11 @@ def resolve() -> Response | str:
     problems, back = _chosen()
     if problems and "after" not in request.form:
         if not (parts := what_resolving_discards(runtime(), problems)):
-            raise UsageError("That cannot be resolved now. Do as its cause says, or wait for its run to end.")
+            raise UsageError(NOT_BY_RESOLVING)
         lines = [f"{name}: {' and '.join(words)}" for name, words in parts.items()]
         lines.append("What they held back stays unpublished, and their stored data is deleted.")
-        ask(f"Resolve {counted(len(problems), 'problem')} without a retry?", lines, "Resolve", back, discards=True)
+        count = len(resolvable(runtime(), problems))
+        ask(f"Resolve {counted(count, 'problem')} without a retry?", lines, "Resolve", back, discards=True)
     return _settle(resolve_some, problems, back, "Resolved {}.")
 
 

@@ -19,7 +19,7 @@ from nsexport.operations.verdicts import verdict_on
 from nsexport.pipeline.problems import key_of, may_have_problems, newest_problems
 from nsexport.pipeline.runtime import Runtime
 
-VERDICT_ID = "verify"
+VERDICT_ID, RECONCILE_ID = "verify", "reconcile"
 _LISTED_OF_A_CAUSE = 1000
 
 
@@ -106,7 +106,7 @@ def _of_state(runtime: Runtime, name: str) -> Iterator[ProblemReport]:
         for run in failed_in_a_row(runtime, name):
             yield _without_record(run.id, run.id, run.finished_at or run.started_at, "run", run.error or "")
     elif state.run and state.reconcile_error:
-        yield _without_record("reconcile", "", state.run.started_at, "run", state.reconcile_error)
+        yield _without_record(RECONCILE_ID, "", state.run.started_at, "run", state.reconcile_error)
     if verdict.at and verdict.is_bad(runtime.clock.now()):
         cause = (
             verdict.error

@@ -11,7 +11,7 @@ from nsexport.config.feeds import feeds_of
 from nsexport.model.fingerprint import fingerprint
 from nsexport.model.problems import gist_of
 from nsexport.operations.discretion import discreet, discreet_link
-from nsexport.operations.errors import Open, open_problems
+from nsexport.operations.errors import RECONCILE_ID, Open, open_problems
 from nsexport.pipeline.runtime import Runtime
 
 MOST_FOUND = 25_000
@@ -64,7 +64,10 @@ def _matches(search: Search, words: Sequence[str], one: Open) -> bool:
     report = one.report
     if search.kind not in ("", report.kind) or search.run not in ("", report.run):
         return False
-    if (search.keys and one.key not in search.keys) or (search.until and report.at > search.until):
+    # These bear the time of the latest run, however long they have lasted.
+    is_undated = one.stored is None and (report.kind == "sync" or report.id == RECONCILE_ID)
+    is_later = search.until and report.at > search.until and not is_undated
+    if is_later or (search.keys and one.key not in search.keys):
         return False
     text = " ".join(filter(None, (one.name, report.cause, report.record_type, report.record_id))).casefold()
     return all(word in text for word in words)

@@ -10,12 +10,13 @@ from nsexport.config.feeds import feed_named, feeds_of, table_of
 from nsexport.jobs.runs import check_not_paused
 from nsexport.jobs.state import Run
 from nsexport.model.errors import NsexportError
-from nsexport.operations.errors import Open
+from nsexport.operations.errors import RECONCILE_ID, Open
 from nsexport.operations.posting import try_posting_now
 from nsexport.operations.removed import what_waits
 from nsexport.operations.resolve import dismiss, what_is_dismissed
 from nsexport.operations.retry_problems import retry_problems, retry_unfinished, runs_for
 from nsexport.operations.selection import Selection
+from nsexport.operations.start_run import start_by_hand
 from nsexport.operations.sync_runs import retry_sync
 from nsexport.operations.take_over import take_over
 from nsexport.pipeline.runtime import Runtime
@@ -24,6 +25,7 @@ _IN_A_STEP = 50
 # API Gateway waits 30 seconds for an answer.
 _LONGEST_TURN = timedelta(seconds=12)
 _NOT_BY_RETRYING = "Another try would not settle this. Do as its cause says."
+NOT_BY_RESOLVING = "That cannot be resolved now. Do as its cause says, or wait for its run to end."
 
 
 @dataclass
@@ -33,6 +35,21 @@ class Outcome:
     notes: list[str] = field(default_factory=list)
     # The time was up, and the rest follows this place.
     stopped_at: str | None = None
+
+
+def resolvable(runtime: Runtime, problems: Sequence[Open]) -> list[Open]:
+    """The others would stay open: a refused sync, a stopped name, failed reconciling, and a run that is at work."""
+    with_runs = {one.name: one for one in problems if one.report.kind == "run" and one.report.run}
+    failed = {
+        name for name, one in with_runs.items() if (run := _unfinished(runtime, [one])) and run.status == "failed"
+    }
+
+    def can_be(one: Open) -> bool:
+        if one.report.kind == "run":
+            return bool(one.report.run) and one.name in failed
+        return one.report.kind not in ("sync", "name")
+
+    return list(filter(can_be, problems))
 
 
 def what_resolving_discards(runtime: Runtime, problems: Sequence[Open]) -> dict[str, list[str]]:
@@ -45,9 +62,10 @@ def resolve_some(runtime: Runtime, problems: Sequence[Open], by: str, after: str
     def resolve(step: list[Open]) -> Outcome:
         name, selection = step[0].name, _selection(runtime, step)
         if not what_is_dismissed(runtime, name, selection):
-            return Outcome(notes=["This cannot be resolved now. Do as its cause says, or wait for its run to end."])
+            return Outcome(notes=[NOT_BY_RESOLVING])
+        count = len(resolvable(runtime, step))
         dismiss(runtime, name, selection, by)
-        return Outcome(len(step))
+        return Outcome(count, [NOT_BY_RESOLVING] if count < len(step) else [])
 
     return _in_steps(runtime, problems, resolve, lambda one: one.stored is None, after)
 
@@ -69,7 +87,8 @@ def _in_steps(
     after: str,
 ) -> Outcome:
     def place(one: Open) -> str:
-        return f"{one.name} {go_together(one):d} {one.key}"
+        # An outbox or an inbox can grow after the question, so what goes together comes first.
+        return f"{not go_together(one):d} {one.name} {one.key}"
 
     def steps() -> Iterator[list[Open]]:
         left = sorted((one for one in problems if place(one) > after), key=place)
@@ -121,16 +140,21 @@ def _retry(runtime: Runtime, by: str, step: list[Open]) -> Outcome:
     take_over(runtime, feed, by_hand=True)
     check_not_paused(runtime.state_of(name), table_of(feed))
     selection = _selection(runtime, step)
-    done = sum(one.report.kind in ("outbox", "name") for one in step)
+    done = sum(one.report.kind == "name" or (one.report.kind == "outbox" and bool(feed.http)) for one in step)
+    reconciles = any(one.stored is None and one.report.id == RECONCILE_ID for one in step)
     if selection.unfinished:
         retry_unfinished(runtime, selection.unfinished, by)
         done += sum(one.report.kind == "run" for one in step)
-    notes = [_NOT_BY_RETRYING] if done + len(selection.problems) < len(step) else []
+    notes = [_NOT_BY_RETRYING] if done + reconciles + len(selection.problems) < len(step) else []
     retrial = retry_problems(runtime, feed, selection.problems, by)
     if retrial.posted or "outbox" in kinds:
         try_posting_now(runtime, feed)
     try:
         list(runs_for(runtime, name, retrial))
+        if reconciles:
+            # Reconciling that has failed is tried again after each poll.
+            start_by_hand(runtime, name)
+            done += 1
     except NsexportError as error:
         return Outcome(done, [str(error)])
     return Outcome(done + len(selection.problems) - len(retrial.left), [*notes, *retrial.left.values()])
