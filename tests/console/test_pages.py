@@ -186,7 +186,7 @@ def test_a_replay_takes_its_period_in_the_viewers_zone_and_says_how_many(cloud):
     assert "No stored event" in replay("UTC").text
     asked = replay("America/New_York")
     assert "2 events will be sent again, to its URL." in asked.text
-    operator.submit(asked)
+    assert "Queued 2 events to be posted again." in operator.submit(asked).text
     drain(cloud)
     assert (cloud.target.records(), open_records(cloud)) == ([1, 2], [])
 

@@ -79,3 +79,21 @@ def test_events_with_no_target_left_are_not_said_to_be_tried_again(cloud, operat
     cloud.deploy(ORDERS.replace(', "http"', ""))
     page = operator.submit(operator.submit(operator.get("/problems"), scope="all"))
     assert ("Trying" in page.text, "Another try would not settle this" in page.text) == (False, True)
+
+
+def test_cancelling_a_run_of_a_backfill_says_that_the_rest_is_given_up(cloud, sim, operator):
+    cloud.deploy(CUSTOMERS)
+    sim.data.insert("customer", id=1)
+    cloud.run("customers")
+    start_backfill(cloud.runtime, "customers", "2026-01-01", None)
+    press(operator, "/exports/customers/run")
+    asked = press(operator, "/exports/customers/cancel").text
+    assert ("give up the rest of the backfill" in asked, "reads the same changes again" in asked) == (True, False)
+
+
+def test_running_a_sync_names_the_tables_that_wait_for_a_retry(cloud, sim, operator):
+    cloud.deploy('[syncs.books]\ntables = ["customer"]\nauto_retry = false\n')
+    sim.faults.barred_tables = {"customer"}
+    cloud.run("customer")
+    page = press(operator, "/exports/books/run").text
+    assert ("Started" in page, "must be retried first: customer" in page) == (False, True)

@@ -28,8 +28,11 @@ pages = Blueprint("actions", __name__, url_prefix="/exports/<name>")
 def run(name: str) -> Response:
     site().prepare(_feeds(name))
     if sync := site().config.syncs.get(name):
-        started = [one for one in start_sync_by_hand(runtime(), sync) if one.is_active]
-        return _back(name, f"Started {counted(len(started), 'table')}.")
+        runs = start_sync_by_hand(runtime(), sync)
+        if waiting := [one.export for one in runs if one.status == "failed"]:
+            tell(None, [f"These have a failed run, which must be retried first: {', '.join(waiting)}."])
+        started = len(runs) - len(waiting)
+        return _back(name, f"Started {counted(started, 'table')}." if started else None)
     return redirect(url_for("exports.run", name=name, run_id=start_by_hand(runtime(), name).id), 303)
 
 
@@ -48,7 +51,9 @@ def resume(name: str) -> Response:
 @pages.post("/cancel")
 def cancel(name: str) -> Response:
     found, question = cancel_run.what_is_cancelled(runtime(), feed_or_404(name).name)
-    lines = [question, "Nothing that was published is taken back. The next run reads the same changes again."]
+    is_backfill = runtime().state_of(name).backfill is not None
+    then = "No later run carries the backfill on." if is_backfill else "The next run reads the same changes again."
+    lines = [question, f"Nothing that was published is taken back. {then}"]
     if found and not found.is_active:
         lines.insert(1, f"It has read {counted(found.round.rows_read, 'row')}.")
     ask(f"Cancel this run of {name}?", lines, "Cancel the run", _page_of(name), discards=True)
@@ -69,7 +74,8 @@ def replay(name: str) -> Response:
     ask(f"Replay the events of {name}?", lines, "Send them again", _page_of(name), discards=False)
     replaying.replay(runtime(), feed, stored, person().name)
     try_posting_now(runtime(), feed)
-    return _back(name, f"Replayed {counted(sum(one.file.rows for one in stored), 'event')}.")
+    events = counted(sum(one.file.rows for one in stored), "event")
+    return _back(name, f"Queued {events} to be posted again." if feed.http else f"Replayed {events}.")
 
 
 @pages.post("/preview")

@@ -31,7 +31,8 @@ def what_is_cancelled(runtime: Runtime, name: str) -> tuple[Run | None, str]:
     if state.backfill and (state.run is None or state.run.is_final):
         return None, "Give up the rest of the backfill?"
     run = unfinished_run(runtime, name)
-    return run, f"Discard what run {run.id} ({run.status}) has read so far?"
+    rest = ", and give up the rest of the backfill" if state.backfill else ""
+    return run, f"Discard what run {run.id} ({run.status}) has read so far{rest}?"
 
 
 def cancel(runtime: Runtime, name: str, run: Run | None, by: str) -> str:
