@@ -102,7 +102,9 @@ def show_console() -> None:
     def shipping(request: Request) -> Response:
         return Response(status=204) if next(refusals, None) is None else Response("The address has no postcode.", 422)
 
-    with simulator.serve() as base_url, serve(lambda host: shipping, 0) as url, tempfile.TemporaryDirectory() as name:
+    # After Ctrl-C a worker may still be writing in the folder.
+    scratch = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
+    with simulator.serve() as base_url, serve(lambda host: shipping, 0) as url, scratch as name:
         folder = Path(name)
         (folder / "rates.py").write_text(_LOADER)
         (folder / "nsexport.toml").write_text(
