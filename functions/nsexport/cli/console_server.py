@@ -73,15 +73,21 @@ class LocalConsole:
             check_may_write_back(feed, self._folder, write_back=self._write_back)
         self._asked_at.update(dict.fromkeys(names, time.monotonic()))
 
-    def serve(self, port: int, meanwhile: Callable[[], None] = lambda: None) -> None:
+    def serve(self, port: int, fire_schedules: Callable[[], None] | None = None) -> None:
         deployment, runtime = self._deployment, self._deployment.runtime
         site = Site(
-            runtime.config, deployment.description, lambda: replace(runtime), self.attend_to, works_unattended=False
+            runtime.config,
+            deployment.description,
+            lambda: replace(runtime),
+            self.attend_to,
+            works_unattended=False,
+            has_schedules=fire_schedules is not None,
         )
         deployment.forget_expired()
         with deployment.serving(runtime.config.workers_at_once) as check, _serving(site, port):
             while True:
-                meanwhile()
+                if fire_schedules:
+                    fire_schedules()
                 time.sleep(_UPKEEP_SECONDS)
                 check()
                 self._keep_up()

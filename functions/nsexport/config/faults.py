@@ -37,6 +37,8 @@ class Fault(NamedTuple):
 
 
 def unknown_key(key: str, known: Iterable[str]) -> Fault:
+    if key.lower() == "client_secret":
+        return Fault((key,), "does not belong in this file. Put it in the stack's secret NsexportConsoleSecret.")
     if key.lower() in _CREDENTIAL_KEYS:
         return Fault(
             (key,), "credentials do not belong in this file. Put them in NSEXPORT_CREDENTIALS or Secrets Manager."

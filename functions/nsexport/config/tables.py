@@ -59,7 +59,8 @@ class TableReader:
         exports = self._feeds(Export, document, "exports", jobs or Jobs())
         listeners = self._feeds(Listener, document, "listeners", jobs or Jobs())
         syncs = self._syncs(document, exports, jobs or Jobs())
-        console = self._section(Console, document, "console") if "console" in document else None
+        has_console = "console" in document and not _is_left_out(document["console"])
+        console = self._section(Console, document, "console") if has_console else None
         if console and not (console.viewers or console.operators):
             self.faults.append(Fault(("console",), "lets nobody in. Name some `viewers` or `operators`."))
         self.faults.extend(renaming_faults([*exports.values(), *listeners.values()], syncs))
@@ -72,7 +73,7 @@ class TableReader:
             exports=exports,
             syncs=syncs,
             listeners=listeners,
-            console=console if console and console.enabled else None,
+            console=console,
             environment=environment,
         )
 

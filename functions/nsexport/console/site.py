@@ -21,6 +21,7 @@ class Site:
     # It is called before work is started for these feeds, and raises unless something will do that work.
     prepare: Callable[[Sequence[str]], None] = lambda names: None
     works_unattended: bool = True
+    has_schedules: bool = True
     # It turns what a backend raises into an error with a remedy.
     explained: Callable[[], AbstractContextManager[None]] = nullcontext
 
