@@ -13,7 +13,7 @@ from benchmarks.rivals.compare import rivals
 from benchmarks.syncs import sync
 from benchmarks.tables import cases as tables
 from benchmarks.verify import verify
-from benchmarks.virtual import loads, saves
+from benchmarks.virtual import loads, saves, waiting
 from benchmarks.webhooks import webhooks
 
 GROUPS = {
@@ -41,6 +41,8 @@ GROUPS = {
         "fifteen": loads.fifteen,
         "small-delta": loads.small_delta,
         "crowded": loads.crowded,
+        "many-exports": waiting.many_exports,
+        "repeats": waiting.repeats,
         "console": console,
     },
     "paper": {"many-rows": loads.on_paper, "many-webhooks": saves.on_paper},

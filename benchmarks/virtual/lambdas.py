@@ -51,11 +51,12 @@ class Queue:
     def __init__(self, meter: Meter, function: Function, at_once: int) -> None:
         self._meter, self._function, self._free = meter, function, at_once
         self._visible: deque[str] = deque()
+        self.copies: Callable[[str], int] = lambda body: 1
 
     def send(self, bodies: Sequence[str], *, delay: timedelta = timedelta(0)) -> None:
         for start in range(0, len(bodies), BATCH_SIZE):
             self._meter.bill("queue send", "queue requests")
-            for body in bodies[start : start + BATCH_SIZE]:
+            for body in [one for one in bodies[start : start + BATCH_SIZE] for _ in range(self.copies(one))]:
                 after = max(0, ceil(delay.total_seconds())) + self._meter.vary(SECONDS["queue delivery"])
                 self._meter.timeline.start(lambda body=body: self._arrive(body), after)
 

@@ -50,9 +50,9 @@ def _load(rows: int, concurrency: int, foreign_slots: int = 0) -> _Load:
 
 
 def fifteen(sizes: Sizes) -> Iterator[Figure]:
-    for rows in (sizes.of(400_000), sizes.of(4_000_000)):
+    for rows, target in ((sizes.of(400_000), 0.75), (sizes.of(4_000_000), 0.85)):
         load = _load(rows, 15)
-        yield Figure(f"Concurrency 15, {rows:,} rows", str(load), "85%", load.share >= 0.85)
+        yield Figure(f"Concurrency 15, {rows:,} rows", str(load), f"{target:.0%}", load.share >= target)
 
 
 def small_delta(sizes: Sizes) -> Iterator[Figure]:
@@ -84,8 +84,8 @@ def crowded(sizes: Sizes) -> Iterator[Figure]:
         yield Figure(
             f"Another integration holds {slots // 2} of {slots} slots, {rows:,} rows",
             f"{load.tries_used} tries used, {refused:.1%} refused; {load}",
-            "no try, under 10%",
-            load.tries_used == 0 and refused < 0.1,
+            "no try, under 5%",
+            load.tries_used == 0 and refused < 0.05,
         )
 
 

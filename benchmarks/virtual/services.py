@@ -20,6 +20,7 @@ _KEYS_PER_S3_CALL = 1000
 class Meter:
     def __init__(self, timeline: Timeline) -> None:
         self.timeline, self.used, self._random = timeline, Counter[str](), random.Random(0)
+        self.calls = Counter[str]()
 
     def vary(self, seconds: float) -> float:
         return seconds * self._random.uniform(1 - JITTER, 1 + JITTER)
@@ -29,6 +30,7 @@ class Meter:
 
     def bill(self, call: str, unit: str, units: int = 1) -> None:
         self.used[unit] += units
+        self.calls[call] += 1
         self.spend(call)
 
 

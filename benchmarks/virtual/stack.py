@@ -52,7 +52,7 @@ class Stack:
         self.webhook = Function(meter, webhook.handler, self._receiver, megabytes=1024, timeout=10)
         loading = Function(meter, load.handler, self._backends, megabytes=1024, timeout=900)
         delivering = Function(meter, deliver.handler, self._backends, megabytes=1024, timeout=120)
-        self._queue = Queue(meter, loading, self.config.workers_at_once)
+        self.queue = Queue(meter, loading, self.config.workers_at_once)
         self._deliver_queue = Queue(meter, delivering, len(self.config.listeners) + 2)
         timeline.start(self._sweep_each_minute, after=30)
 
@@ -111,7 +111,7 @@ class Stack:
         return aws.AwsBackends(
             config=self.config,
             table=self.table,
-            queue=self._queue,
+            queue=self.queue,
             deliver_queue=self._deliver_queue,
             blobs=self.blobs,
             bus=self.bus,

@@ -115,7 +115,7 @@ class NsExport(Construct):
 
         _grant_glue(config, functions, listening)
         is_verified = any(export.verify_schedule for export in config.exports.values())
-        verify = verify_function(functions, state, files, credentials) if is_verified else None
+        verify = verify_function(functions, state, files, credentials, work) if is_verified else None
 
         merging = None
         if config.has_tables:

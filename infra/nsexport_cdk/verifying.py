@@ -6,6 +6,7 @@ from nsexport_cdk.credentials import Credentials
 from nsexport_cdk.files import Files
 from nsexport_cdk.functions import Functions
 from nsexport_cdk.state import State
+from nsexport_cdk.work_queue import WorkQueue
 
 
 def check_can_verify(config: Config) -> None:
@@ -18,7 +19,9 @@ def check_can_verify(config: Config) -> None:
             )
 
 
-def verify_function(functions: Functions, state: State, files: Files, credentials: Credentials) -> lambda_.Function:
+def verify_function(
+    functions: Functions, state: State, files: Files, credentials: Credentials, work: WorkQueue
+) -> lambda_.Function:
     """It only compares: it can neither publish nor start a run."""
     function = functions.add(
         "verify",
@@ -34,4 +37,6 @@ def verify_function(functions: Functions, state: State, files: Files, credential
     state.grant_get_and_put(function)
     files.grant_read(function)
     credentials.grant_read(function)
+    # Whoever frees a slot wakes the job that waits for it.
+    work.grant_send(function)
     return function

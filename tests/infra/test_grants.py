@@ -34,7 +34,7 @@ ACTIONS = {
         "events:DescribeEventBus events:PutEvents"
     ),
     "webhook": f"dynamodb:PutItem sqs:SendMessage s3:PutObject kms:GenerateDataKey {SECRET}",
-    "verify": f"dynamodb:GetItem dynamodb:PutItem s3:GetObject s3:ListBucket {SECRET} {FIND}",
+    "verify": f"dynamodb:GetItem dynamodb:PutItem sqs:SendMessage s3:GetObject s3:ListBucket {SECRET} {FIND}",
 }
 LISTENER = {"record": "salesorder", "contexts": "User Interface", "on": "edit", "to": "table"}
 LOADER = {"loader": "rates.py:load", "secrets": {"api": "rates/key"}, "to": "table"}
@@ -68,7 +68,7 @@ def test_a_role_has_no_other_action(handler):
         (("use_table_catalog", "GetTable", "of_another_team"), set()),
         (("send", "NsexportMergeQueueUrl"), {"console", "load", "deliver"}),
         (("use_table", "DeleteItem", "exports"), {"sweep"}),
-        (("send", "NsexportQueueUrl"), {"console", "schedule", "load", "merge", "sweep"}),
+        (("send", "NsexportQueueUrl"), {"console", "schedule", "load", "merge", "sweep", "verify"}),
         (("read_secret", "NsexportConsoleSecret"), {"console"}),
         (("alert",), {"sweep"}),
         (("read_secret", "NsexportSecret"), {"console", "schedule", "load", "verify"}),

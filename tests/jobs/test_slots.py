@@ -1,10 +1,16 @@
 import json
-from datetime import timedelta
+from dataclasses import replace
 
+import pytest
+
+from nsexport.backends.aws.process import Onlooker
+from nsexport.jobs.dispatch import enqueue
+from nsexport.jobs.slots import Slot
 from nsexport.model.errors import RequestAbandonedError
 from nsexport.netsuite.client import NetSuite
+from nsexport.operations.cancel_run import cancel_run
 from tests.support.cloud import Fault
-from tests.support.customers import IDS, add_customers, export, is_page, published_ids, stores_slice
+from tests.support.customers import IDS, add_customers, export, is_page, published_ids
 
 
 def test_no_more_workers_than_concurrency_are_ever_at_netsuite(cloud):
@@ -41,14 +47,56 @@ def test_a_large_run_does_not_starve_a_small_one(cloud):
     assert (published_ids(cloud), published_ids(cloud, "small")) == (list(range(1, 61)), [1])
 
 
-def test_sweeps_do_not_multiply_the_messages_of_a_job_that_waits_for_a_slot(cloud):
+@pytest.fixture
+def held(cloud):
+    """The only slot, which something else holds while two runs wait for it."""
     cloud.deploy(export() + export("others"), concurrency=1)
-    cloud.once(stores_slice, Fault.DIE_BEFORE)
-    cloud.trigger("customers")
-    cloud.trigger("others")
-    ends = cloud.clock.now() + timedelta(seconds=150)
-    cloud.settle(until=lambda: cloud.clock.now() >= ends)
-    assert sum('"others"' in body for *_, body in cloud.queue.messages) == 1
+    slot = Slot(replace(cloud.runtime, process=Onlooker(cloud.clock)), "another", "token")
+    assert slot.take(1)
+    for name in ("others", "customers"):
+        cloud.trigger(name)
+    while cloud.deliver():
+        pass
+    return slot
+
+
+def test_a_job_that_waits_for_a_slot_has_no_message_however_often_it_is_swept_or_repeated(cloud, held):
+    run, board = cloud.state("others").run, cloud.table.get("deployment", "slots")
+    enqueue(cloud.runtime, run, run.round.open_jobs * 2)
+    for _ in range(5):
+        cloud.clock.sleep(60)
+        cloud.deliver()
+        cloud.sweep()
+    assert (cloud.queue.messages, cloud.table.get("deployment", "slots")) == ([], board)
+
+
+def test_a_cancelled_run_that_is_woken_passes_the_slot_on_with_no_sweep(cloud, held):
+    cancel_run(cloud.runtime, cloud.state("others").run, "ops")
+    held.release()
+    while cloud.deliver():
+        pass
+    assert published_ids(cloud) == IDS
+
+
+@pytest.mark.parametrize("mishap", ["the wake-up is lost", "the holder dies"])
+def test_the_sweep_wakes_a_job_that_nobody_else_will(cloud, held, mishap):
+    if mishap == "the wake-up is lost":
+        held.release()
+        cloud.queue.messages.clear()
+    cloud.settle()
+    assert [published_ids(cloud, name) for name in ("customers", "others")] == [IDS] * 2
+
+
+def test_throttled_slots_come_back_one_at_a_time(cloud):
+    cloud.deploy(export(), concurrency=4)
+    slots = [Slot(replace(cloud.runtime, process=Onlooker(cloud.clock)), "customers", token) for token in "abcdef"]
+    assert [slot.take(4) for slot in slots[:4]] == [True] * 4
+    assert [slot.release(throttled=True) for slot in slots[:2]] == [True] * 2
+    taken = []
+    for seconds in (9, 1, 15):
+        cloud.clock.sleep(seconds)
+        taken.append(sum(slot.take(4) for slot in slots[4:]))
+    assert taken == [0, 1, 2]
 
 
 def test_a_slot_whose_grant_was_not_heard_is_given_back(cloud):

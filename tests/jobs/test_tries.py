@@ -55,7 +55,7 @@ def test_throttling_uses_no_try(cloud):
     assert published_ids(cloud) == IDS
 
 
-def test_a_throttled_slot_rests_for_a_minute_unless_it_is_the_last_at_work(cloud):
+def test_a_throttled_slot_rests_unless_it_is_the_last_at_work(cloud):
     cloud.deploy(export())
     runtime = replace(cloud.runtime, process=LambdaProcess("worker", cloud.clock.now() + cloud.timeout))
     first, second, third = (Slot(runtime, "customers", token) for token in "abc")
@@ -63,7 +63,7 @@ def test_a_throttled_slot_rests_for_a_minute_unless_it_is_the_last_at_work(cloud
     first.release(throttled=True)
     second.release(throttled=True)
     assert [second.take(2), third.take(2)] == [True, False]
-    cloud.clock.sleep(60)
+    cloud.clock.sleep(30)
     assert third.take(2)
 
 

@@ -34,7 +34,7 @@ def _call_in(slot: Slot, call: Callable[[], Result], is_overdue: Callable[[], bo
     runtime, abandoned = slot.runtime, False
     login = logins.check_login(runtime)
     try:
-        while not logins.take_slot(runtime, slot, login, slot.token):
+        while logins.take_slot(runtime, slot, login, slot.token) != "taken":
             if is_overdue():
                 raise ThrottledError("No slot came free in time. Raise netsuite.concurrency, or lower `workers`.")
             runtime.clock.sleep(_ASK_AGAIN_SECONDS)

@@ -22,8 +22,8 @@ class JobMessage(Stored):
     export: str
     run: str
     job: str
-    # The job waits for a slot, and has another message that keeps asking. So this one is never sent again.
-    is_wake_up: bool = Field(default=False, exclude_if=lambda is_set: not is_set)
+    # This write found a slot free for the job.
+    woken_by: str | None = Field(default=None, exclude_if=lambda write: write is None)
 
 
 def enqueue(runtime: Runner, run: Run, job_ids: Sequence[str], delay: timedelta = timedelta(0)) -> None:

@@ -7,6 +7,7 @@ other refusal pauses the deployment.
 
 import logging
 from datetime import date, datetime, timedelta
+from typing import Literal
 
 from nsexport.jobs.job import Job
 from nsexport.jobs.runner import Runner
@@ -78,16 +79,16 @@ def check_login(runtime: Runner) -> Login:
     return login
 
 
-def take_slot(runtime: Runner, slot: Slot, login: Login, work: str) -> bool:
-    """`login` is from `check_login`. On False, the caller checks it again before asking again."""
+def take_slot(runtime: Runner, slot: Slot, login: Login, work: str) -> Literal["taken", "asleep", "ask again"]:
+    """`login` is from `check_login`, which the caller calls again before asking again."""
     # Work that may not log in takes no place in the line, where it would stand before the second try.
     if not (limit := _slots_for(runtime, login, work)) or not slot.take(limit):
-        return False
+        return "asleep" if slot.sleeps_under(limit) else "ask again"
     # The slot's last holder may have been refused since the check.
     if _is_refused_since(login, last_login(runtime)):
         slot.release()
-        return False
-    return True
+        return "ask again"
+    return "taken"
 
 
 def _slots_for(runtime: Runner, login: Login, work: str) -> int:

@@ -5,7 +5,7 @@ import logging
 from nsexport.jobs.dispatch import advance, enqueue
 from nsexport.jobs.job import Job
 from nsexport.jobs.runner import Runner
-from nsexport.jobs.slots import is_in_line
+from nsexport.jobs.slots import sleeping_jobs
 from nsexport.jobs.state import Run
 
 logger = logging.getLogger(__name__)
@@ -18,9 +18,9 @@ _DEATH = (
 
 def rescue(runtime: Runner, run: Run) -> None:
     due = [job_id for job_id in run.round.open_jobs if _revive(runtime, run, job_id)]
-    # A message that finds no slot sends itself again, so each one added here would circle until the wait is over.
-    if due and is_in_line(runtime, run.export):
-        due = []
+    if due and not run.traits.is_log:
+        asleep = sleeping_jobs(runtime, run)
+        due = [job_id for job_id in due if job_id not in asleep]
     enqueue(runtime, run, due + advance(runtime, run, run.round.open_jobs))
 
 

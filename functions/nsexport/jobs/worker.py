@@ -11,7 +11,7 @@ from nsexport.jobs.commits import with_remedy
 from nsexport.jobs.dispatch import JobMessage, advance, enqueue
 from nsexport.jobs.job import Job
 from nsexport.jobs.runner import Runner
-from nsexport.jobs.slots import Slot
+from nsexport.jobs.slots import Slot, pass_on
 from nsexport.jobs.state import Run
 from nsexport.model.errors import (
     LOGIN_HOLD,
@@ -33,19 +33,23 @@ _LATEST_START_OF_USER_CODE = timedelta(seconds=20)
 
 
 def work(runtime: Runner, message: JobMessage) -> None:
+    _work_from(runtime, message)
+    if message.woken_by:
+        pass_on(runtime, message)
+
+
+def _work_from(runtime: Runner, message: JobMessage) -> None:
     """Do the named job and then, while there is time, one of those that it makes way for."""
     job_id: str | None = message.job
-    asks_again = not message.is_wake_up
     began = runtime.clock.now()
     while job_id and (run := runtime.state_of(message.export).active_run(message.run)):
-        if job_id not in run.round.open_jobs or not _take_turn(runtime, run, job_id, asks_again=asks_again):
+        if job_id not in run.round.open_jobs or not _take_turn(runtime, run, job_id):
             return
         opened = advance(runtime, run, [job_id])
         if run.is_announced and not opened:
             _announce_if_ended(runtime, run)
         is_late = run.traits.runs_user_code and runtime.clock.now() - began > _LATEST_START_OF_USER_CODE
         job_id = opened.pop(0) if opened and has_time(runtime) and not is_late else None
-        asks_again = True
         enqueue(runtime, run, opened)
 
 
@@ -58,7 +62,7 @@ def _announce_if_ended(runtime: Runner, run: Run) -> None:
         logger.warning("A run's notice is left to the sweep", extra=fields)
 
 
-def _take_turn(runtime: Runner, run: Run, job_id: str, *, asks_again: bool) -> bool:
+def _take_turn(runtime: Runner, run: Run, job_id: str) -> bool:
     """Returns True when the job may have ended."""
     job = runtime.job(run, job_id)
     if not can_claim(runtime, run, job):
@@ -78,18 +82,15 @@ def _take_turn(runtime: Runner, run: Run, job_id: str, *, asks_again: bool) -> b
     except NsexportError as error:
         attempt = Attempt.claim(runtime, run, job_id, token, None)
         return attempt is not None and _settle(attempt, error)
-    wake_up = JobMessage(export=run.export, run=run.id, job=job_id, is_wake_up=True).as_json()
-    slot = Slot(runtime, run.export, token, run.is_background, wake_up)
-    return _take_turn_in_slot(runtime, run, job, slot, login, asks_again=asks_again)
+    slot = Slot(runtime, run.export, token, run.is_background, (run.id, job_id))
+    return _take_turn_in_slot(runtime, run, job, slot, login)
 
 
-def _take_turn_in_slot(
-    runtime: Runner, run: Run, job: Job, slot: Slot, login: logins.Login, *, asks_again: bool
-) -> bool:
+def _take_turn_in_slot(runtime: Runner, run: Run, job: Job, slot: Slot, login: logins.Login) -> bool:
     stop: Exception | None = None
     try:
-        if not logins.take_slot(runtime, slot, login, logins.work_of(run, job)):
-            enqueue(runtime, run, [job.id] if asks_again else [], _ASK_FOR_SLOT_AGAIN)
+        if (answer := logins.take_slot(runtime, slot, login, logins.work_of(run, job))) != "taken":
+            enqueue(runtime, run, [job.id] if answer == "ask again" else [], _ASK_FOR_SLOT_AGAIN)
             return False
         if (attempt := Attempt.claim(runtime, run, job.id, slot.token, slot)) is None:
             return False
@@ -99,10 +100,10 @@ def _take_turn_in_slot(
             stop = Snooze(wait=LOGIN_HOLD)
     finally:
         # The slot is released even if taking it failed, as the write may have been applied.
-        slot.release(
+        rests = slot.release(
             request_abandoned=isinstance(stop, RequestAbandonedError), throttled=isinstance(stop, ThrottledError)
         )
-    return _settle(attempt, stop)
+    return _settle(attempt, stop, timedelta(0) if rests else _AFTER_THROTTLING)
 
 
 def _try_step(attempt: Attempt[Runner], login: logins.Login | None = None) -> Exception | None:
@@ -118,7 +119,7 @@ def _try_step(attempt: Attempt[Runner], login: logins.Login | None = None) -> Ex
     return None
 
 
-def _settle(attempt: Attempt[Runner], stop: Exception | None) -> bool:
+def _settle(attempt: Attempt[Runner], stop: Exception | None, after_throttling: timedelta = _AFTER_THROTTLING) -> bool:
     # A later try that succeeds clears the job's error.
     if isinstance(stop, UserCodeError):
         attempt.log("error", str(stop))
@@ -131,7 +132,7 @@ def _settle(attempt: Attempt[Runner], stop: Exception | None) -> bool:
         elif isinstance(stop, Snooze):
             attempt.step_aside(stop.wait)
         elif isinstance(stop, ThrottledError):
-            attempt.wait_out_throttling(str(stop), _AFTER_THROTTLING)
+            attempt.wait_out_throttling(str(stop), after_throttling)
         else:
             attempt.fail(stop)
     job, runtime = attempt.job, attempt.runtime

@@ -55,6 +55,7 @@ class NetSuite:
         self._rest_url = rest_url
         self._clock = clock
         self._attempts, self._timeout = ATTEMPTS, timeout
+        self._sits_out_throttling = True
         self._transport = transport = Transport(rest_url, session, timeout)
         host = rest_url.removesuffix("/services/rest")
         self._restlet_url = f"{restlet_host or host}{_RESTLET}"
@@ -83,6 +84,12 @@ class NetSuite:
         """Returns a client with the same login, which gives a call up sooner."""
         other = copy(self)
         other._attempts, other._timeout = attempts, min(OPTIONAL_SECONDS, self._timeout)
+        return other
+
+    def yielding(self) -> Self:
+        """Returns a client with the same login, which gives up at the first throttling."""
+        other = copy(self)
+        other._sits_out_throttling = False
         return other
 
     def suiteql(self, query: str, *, limit: int = 1000) -> Page:
@@ -134,12 +141,18 @@ class NetSuite:
 
     def _retrying(self, attempt: Callable[[], Result]) -> Result:
         return Retrying(
-            retry=retry_if_exception(_is_worth_retrying),
+            retry=retry_if_exception(self._is_worth_retrying),
             stop=stop_after_attempt(self._attempts),
             wait=wait_exponential(multiplier=FIRST_WAIT_SECONDS) + wait_random(0, FIRST_WAIT_SECONDS),
             sleep=self._clock.sleep,
             reraise=True,
         )(attempt)
+
+    def _is_worth_retrying(self, error: BaseException) -> bool:
+        if isinstance(error, ThrottledError):
+            return self._sits_out_throttling
+        # NetSuite may still be working on an abandoned request, so a second one would exceed the caller's slot.
+        return isinstance(error, TransientError) and not isinstance(error, RequestAbandonedError)
 
     def _send_in_company_language(self, api: str, request: Request) -> Reply:
         known = self._languages.get(api)
@@ -166,11 +179,6 @@ def _document(reply: Reply) -> dict[str, Any]:
     if reply.status == 200 and reply.document is not None:
         return reply.document
     raise passing_failure(reply) or refusal(reply)
-
-
-def _is_worth_retrying(error: BaseException) -> bool:
-    # NetSuite may still be working on an abandoned request, so a second one would exceed the caller's slot.
-    return isinstance(error, TransientError | ThrottledError) and not isinstance(error, RequestAbandonedError)
 
 
 def _page(document: dict[str, Any]) -> Page:

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 from nsexport.model.errors import NsexportError
 from nsexport.model.source import Snooze
 from nsexport.pipeline.output import SliceOutput, TooManyRejected
@@ -8,7 +10,11 @@ from nsexport.pipeline.runtime import Step, feed_of
 
 
 def read(step: Step) -> None:
-    source, plan = open_source(step.runtime, feed_of(step), step), plan_of(step)
+    runtime = step.runtime
+    if step.run.traits.needs_slot and len(step.run.round.open_jobs) > 1:
+        # The refused request may be one too many of the run's own, and would be refused for as long as they go on.
+        runtime = replace(runtime, netsuite=lambda: step.runtime.netsuite().yielding())
+    source, plan = open_source(runtime, feed_of(step), step), plan_of(step)
     output = SliceOutput(step, plan)
     try:
         if not output.listed.is_whole:
