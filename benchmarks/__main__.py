@@ -13,7 +13,7 @@ from benchmarks.rivals.compare import rivals
 from benchmarks.syncs import sync
 from benchmarks.tables import cases as tables
 from benchmarks.verify import verify
-from benchmarks.virtual import loads, saves, waiting
+from benchmarks.virtual import loads, saves, syncs, waiting
 from benchmarks.webhooks import webhooks
 
 GROUPS = {
@@ -45,7 +45,12 @@ GROUPS = {
         "repeats": waiting.repeats,
         "console": console,
     },
-    "paper": {"many-rows": loads.on_paper, "many-webhooks": saves.on_paper},
+    "paper": {
+        "many-rows": loads.on_paper,
+        "many-lines": syncs.many_lines,
+        "year-of-syncs": syncs.year_of_syncs,
+        "many-webhooks": saves.on_paper,
+    },
 }
 CASES = {name: case for group in GROUPS.values() for name, case in group.items()}
 

@@ -13,11 +13,14 @@ SECONDS = {
     "blob delete": 0.2,
     "bus call": 0.03,
     "secret read": 0.03,
+    "catalog call": 0.1,
     "cold start": 1.5,
     "invocation": 0.005,
     # For 20 columns, on the 0.58 of a core that comes with 1,024 MB. Only shaping can overlap the next request.
     "parsing a row": 10e-6,
     "shaping a row": 55e-6,
+    # The case `table-rivals` rewrites about 3 MB of Parquet in a second.
+    "merging a byte": 0.33e-6,
 }
 # Each call takes up to this share more or less, so that workers do not march in step.
 JITTER = 0.2

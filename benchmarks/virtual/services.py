@@ -5,14 +5,15 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from math import ceil
-from typing import IO
+from typing import IO, Any
 
 from benchmarks.virtual.assumptions import JITTER, SECONDS
 from benchmarks.virtual.timeline import Timeline
 from nsexport.backends.aws import bus, table
+from nsexport.model.catalog import Pointer
 from nsexport.model.events import Event, Refusal
 from nsexport.model.ports import Item
-from tests.support.fakes import FakeBlobs, FakeTable
+from tests.support.fakes import FakeBlobs, FakeTable, FakeTables
 
 _KEYS_PER_S3_CALL = 1000
 
@@ -77,6 +78,8 @@ class Blobs:
 
     def open(self, key: str) -> IO[bytes]:
         self._meter.bill("blob get", "blob reads")
+        if key.endswith((".piece", ".parquet")):
+            self._meter.spend("merging a byte", len(self.stored.files.get(key, b"")))
         return self.stored.open(key)
 
     def copy(self, source: str, target: str) -> None:
@@ -92,6 +95,19 @@ class Blobs:
     def delete(self, keys: Sequence[str]) -> None:
         self._meter.spend("blob delete", ceil(len(keys) / _KEYS_PER_S3_CALL))
         self.stored.delete(keys)
+
+
+class Tables:
+    def __init__(self, meter: Meter) -> None:
+        self._meter, self._stored = meter, FakeTables()
+
+    def find(self, name: str) -> Pointer | None:
+        self._meter.spend("catalog call")
+        return self._stored.find(name)
+
+    def swap(self, *arguments: Any) -> bool:
+        self._meter.spend("catalog call")
+        return self._stored.swap(*arguments)
 
 
 class Bus:

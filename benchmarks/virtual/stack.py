@@ -13,11 +13,11 @@ from unittest.mock import patch
 
 from benchmarks.account import REQUEST_SECONDS
 from benchmarks.virtual.lambdas import Function, Queue, environment
-from benchmarks.virtual.services import Blobs, Bus, Meter, Table
+from benchmarks.virtual.services import Blobs, Bus, Meter, Table, Tables
 from benchmarks.virtual.timeline import Pool, Timeline
 from nsexport.backends.aws.process import Onlooker
 from nsexport.config.document import parse_config
-from nsexport.handlers import deliver, load, schedule, sweep, webhook
+from nsexport.handlers import deliver, load, merge, schedule, sweep, webhook
 from nsexport.handlers.log import logger
 from nsexport.jobs.job import Job
 from nsexport.jobs.state import ExportState, Run
@@ -47,13 +47,15 @@ class Stack:
         self.log = io.StringIO()
         ids = itertools.count(1)
         self._surroundings = Surroundings(timeline, lambda: f"{next(ids):016}", partial(Pool, timeline))
-        self._schedule = Function(meter, schedule.handler, self._backends, megabytes=512, timeout=60)
+        self._schedule = Function(meter, schedule.handler, self._backends, megabytes=512, timeout=300)
         self._sweep = Function(meter, sweep.handler, self._backends, megabytes=512, timeout=120)
         self.webhook = Function(meter, webhook.handler, self._receiver, megabytes=1024, timeout=10)
         loading = Function(meter, load.handler, self._backends, megabytes=1024, timeout=900)
         delivering = Function(meter, deliver.handler, self._backends, megabytes=1024, timeout=120)
         self.queue = Queue(meter, loading, self.config.workers_at_once)
         self._deliver_queue = Queue(meter, delivering, len(self.config.listeners) + 2)
+        merging = Function(meter, merge.handler, self._backends, megabytes=3008, timeout=900)
+        self._merge_queue, self._tables = Queue(meter, merging, self.config.workers_at_once), Tables(meter)
         timeline.start(self._sweep_each_minute, after=30)
 
     def latest_run(self, name: str) -> Run | None:
@@ -115,6 +117,8 @@ class Stack:
             deliver_queue=self._deliver_queue,
             blobs=self.blobs,
             bus=self.bus,
+            tables=self._tables,
+            merge_queue=self._merge_queue,
             connection=Connection(self.config, self.timeline, read_secret, "The secret"),
             surroundings=self._surroundings,
             read_loader_secret=lambda _, secret_id: read_secret(),
