@@ -1,7 +1,6 @@
 """What API Gateway and the webhook Lambda do, on this machine."""
 
 import os
-import sqlite3
 from contextlib import AbstractContextManager
 from http import HTTPStatus
 
@@ -9,7 +8,7 @@ from werkzeug import Request, Response
 
 from nsexport.cli.serving import serve
 from nsexport.cli.terminal import tell
-from nsexport.model.errors import UsageError
+from nsexport.model.errors import TransientError, UsageError
 from nsexport.model.webhooks import LARGEST_BODY
 from nsexport.operations.accept_webhook import Answer, Receiver
 from nsexport.pipeline.runtime import Runtime
@@ -52,5 +51,6 @@ def _answer(receiver: Receiver, request: Request) -> Answer:
     body = request.stream.read(LARGEST_BODY + 1)
     try:
         return receiver.accept(name, dict(request.headers), body)
-    except (OSError, sqlite3.Error) as error:
-        return Answer(HTTPStatus.SERVICE_UNAVAILABLE, f"The message could not be stored: {error}. Send it again.")
+    except (OSError, TransientError) as error:
+        cause = str(error).removesuffix(".")
+        return Answer(HTTPStatus.SERVICE_UNAVAILABLE, f"The message could not be stored: {cause}. Send it again.")
