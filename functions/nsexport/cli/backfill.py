@@ -3,11 +3,14 @@
 from pathlib import Path
 
 from nsexport.cli.deployment import open_deployment
+from nsexport.cli.options import check_may_leave
+from nsexport.cli.outcomes import exit_unless_succeeded
 from nsexport.cli.renaming import finish_renames
 from nsexport.cli.terminal import show, show_json, tell
-from nsexport.cli.watching import check_may_leave, exit_unless_succeeded, watch
+from nsexport.cli.watching import watch
 from nsexport.jobs.runs import retry
 from nsexport.model.errors import NsexportError
+from nsexport.model.words import counted
 from nsexport.operations.backfill import start_backfill
 from nsexport.operations.reports import BackfillReport, report_run
 from nsexport.operations.status import find_run
@@ -47,9 +50,9 @@ def backfill(
         parts = [one for one in (*runs, *since, runtime.state_of(name).run) if one and one.purpose == "backfill"]
     if not parts or parts[-1].status != "succeeded":
         raise NsexportError(f"exports.{name}: the backfill was given up. `nsexport status {name}` lists its runs.")
-    ids = list(dict.fromkeys(part.id for part in parts))
-    rows = sum({part.id: part.rows_published for part in parts}.values())
+    rows_by_run = {part.id: part.rows_published for part in parts}
+    ids, rows = list(rows_by_run), sum(rows_by_run.values())
     if as_json:
         show_json(BackfillReport(**dict(report_run(parts[-1]), rows=rows), runs=ids))
     else:
-        show(f"{name}: reloaded {rows:,} rows in {len(ids)} run{'' if len(ids) == 1 else 's'}. The watermark stays.")
+        show(f"{name}: reloaded {rows:,} rows in {counted(len(ids), 'run')}. The watermark stays.")

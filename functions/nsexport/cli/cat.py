@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Option
 
-from nsexport.cli.deployment import Deployment, open_deployment
+from nsexport.cli.deployment import Deployment, open_existing_deployment
 from nsexport.cli.options import DEFAULT_CONFIG, ConfigFile, Environment, Local, Name
 from nsexport.cli.terminal import tell
 from nsexport.config import Export, Feed
@@ -14,7 +14,6 @@ from nsexport.model.json_text import outer_fields
 from nsexport.operations.read_events import record_events, stored_events
 from nsexport.operations.read_rows import all_rows, current_rows, rows_of_run
 from nsexport.operations.replay import check_keeps_events
-from nsexport.wiring.local import check_was_used
 
 
 def cat(
@@ -36,27 +35,24 @@ def cat(
         raise UsageError("--run and --current ask for different rows. Pass one of them.")
     if events and current:
         raise UsageError("--events prints a log, which has no current state. Drop --events or --current.")
-    if local is not None:
-        check_was_used(local)
-    with open_deployment(config, env, local) as deployment:
-        is_of_sync = events and name in deployment.runtime.config.syncs
-        sent = (event.detail + b"\n" for event in deployment.sent_events(name)) if is_of_sync else None
-        sys.stdout.buffer.writelines(sent or _lines(deployment, name, run, current=current, events=events))
+    with open_existing_deployment(config, env, local) as deployment:
+        sys.stdout.buffer.writelines(_lines(deployment, name, run, current=current, events=events))
         sys.stdout.buffer.flush()
 
 
 def _lines(deployment: Deployment, name: str, run: str | None, *, current: bool, events: bool) -> Iterable[bytes]:
     runtime = deployment.runtime
+    if events and name in runtime.config.syncs:
+        return (event.detail + b"\n" for event in deployment.sent_events(name))
     export = feed_named(runtime.config, name)
-    if current and (not isinstance(export, Export) or (export.loader and export.mode == "delta" and not export.key)):
+    if current and (not isinstance(export, Export) or export.loads_a_log):
         raise UsageError(f"{table_of(export)} publishes a log, which has no current state. Drop --current.")
     if events:
         return _events(deployment, export, run)
     is_table = "table" in export.to and "files" not in export.to
     if "files" not in export.to and not is_table:
         tell(f'{table_of(export)}.to does not name "files", so its runs add nothing here.', "yellow")
-    if runtime.state_of(name).run is None:
-        tell(f"{table_of(export)} has never run in {deployment.description}.", "yellow")
+    _warn_if_never_run(deployment, export)
     if is_table:
         return (line for line in current_rows(runtime, name) if not run or run == outer_fields(line)["_run"])
     if run is not None:
@@ -69,10 +65,14 @@ def _events(deployment: Deployment, feed: Feed, run: str | None) -> Iterable[byt
     runtime = deployment.runtime
     if not feed.sends_events:
         tell(f'{table_of(feed)}.to does not name "events", so its runs add nothing here.', "yellow")
-    if runtime.state_of(feed.name).run is None:
-        tell(f"{table_of(feed)} has never run in {deployment.description}.", "yellow")
+    _warn_if_never_run(deployment, feed)
     if not deployment.works_unattended and ("events" in feed.to or not feed.sends_events):
         return record_events(runtime, deployment.sent_events(feed.name), feed.name, run)
     if feed.sends_events:
         check_keeps_events(feed)
     return record_events(runtime, stored_events(runtime, feed.name, run), feed.name, run)
+
+
+def _warn_if_never_run(deployment: Deployment, feed: Feed) -> None:
+    if deployment.runtime.state_of(feed.name).run is None:
+        tell(f"{table_of(feed)} has never run in {deployment.description}.", "yellow")

@@ -1,13 +1,11 @@
-from contextlib import closing, suppress
+from contextlib import suppress
 from typing import Annotated
 
 from typer import Option
 
-from nsexport.cli.deployment import introduce, open_stack_deployment
+from nsexport.cli.deployment import USE_LOCAL, open_local_deployment, open_stack_deployment
 from nsexport.cli.options import DEFAULT_CONFIG, ConfigFile, Environment, Local, WriteBack
 from nsexport.config import load_config
-from nsexport.pipeline.account import check_account
-from nsexport.wiring.local import LocalDeployment
 
 
 def console(
@@ -27,10 +25,8 @@ def console(
     settings = load_config(config, env)
     with suppress(KeyboardInterrupt):
         if local is None:
-            with open_stack_deployment(settings, "To work without AWS, pass --local DIR.") as stack:
+            with open_stack_deployment(settings, USE_LOCAL) as stack:
                 serve_stack(stack, port)
             return
-        with closing(LocalDeployment(settings, local)) as deployment:
-            introduce(deployment)
-            check_account(deployment.runtime, settings)
+        with open_local_deployment(settings, local) as deployment:
             LocalConsole(deployment, local, write_back=write_back).serve(port)

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING
 
 from flask import Flask
 
+from nsexport.cli.options import check_may_write_back
 from nsexport.cli.serving import serve
 from nsexport.cli.terminal import tell, user_name
-from nsexport.cli.watching import check_may_write_back
 from nsexport.config.feeds import feed_named
 from nsexport.console.app import create_app
 from nsexport.console.site import Site

@@ -1,25 +1,22 @@
 import secrets
-import tempfile
-import tomllib
 from collections.abc import Iterable, Sequence
-from contextlib import closing, suppress
+from contextlib import suppress
 from datetime import timedelta
 from decimal import Decimal
 from itertools import islice
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import orjson
 from typer import Option
 
+from nsexport.cli.demo_account import approval_of, deployed
 from nsexport.cli.demo_sync import show_sync
 from nsexport.cli.options import DEFAULT_CONFIG, ConfigFile, Environment
+from nsexport.cli.outcomes import conclude
 from nsexport.cli.status import show_runs
 from nsexport.cli.terminal import show, show_table
-from nsexport.cli.watching import conclude, watch
-from nsexport.config import parse_config
+from nsexport.cli.watching import watch
 from nsexport.model.errors import NsexportError
-from nsexport.model.rows import timestamp_text
 from nsexport.operations.read_events import record_events
 from nsexport.operations.read_rows import current_rows, rows_of_run
 from nsexport.operations.start_run import start_by_hand
@@ -69,13 +66,9 @@ def demo(
         return
     simulator = Simulator(latency=0.05)
     simulator.data.seed(customers=20_000, transactions=200)
-    secret = orjson.dumps(simulator.credentials("oauth2")).decode()
-    with simulator.serve() as base_url, tempfile.TemporaryDirectory() as folder:
-        netsuite = {"account": simulator.account, "base_url": base_url}
-        settings = parse_config({"netsuite": netsuite, **tomllib.loads(_EXPORT + _LISTENER)})
-        with closing(LocalDeployment(settings, Path(folder), lambda: secret)) as deployment:
-            _tour(simulator, deployment)
-            _listen(simulator, deployment)
+    with deployed(simulator, _EXPORT + _LISTENER, "oauth2") as deployment:
+        _tour(simulator, deployment)
+        _listen(simulator, deployment)
     show_sync()
 
 
@@ -109,15 +102,7 @@ def _listen(simulator: "Simulator", deployment: LocalDeployment) -> None:
     show("5. An order is approved. Its signed webhook comes twice, and becomes one event.", "bold")
     runtime, name, secret = deployment.runtime, "order_approved", secrets.token_hex(16)
     order = next(row for row in simulator.data.rows("transaction") if row["recordtype"] == "salesorder")
-    save = {
-        "account": simulator.account,
-        "record_type": "salesorder",
-        "record_id": str(order["id"]),
-        "type": "approve",
-        "context": "userinterface",
-        "changed_at": timestamp_text(runtime.clock.now()),
-        "data": {"tranid": order["tranid"]},
-    }
+    save = approval_of(order, simulator.account, runtime.clock.now())
     with deployment.working_on(name) as upkeep, serve_webhooks(runtime, secret, port=0) as url:
         for _ in range(2):
             show(f"POST /listeners/{name}: {post_save(f'{url}/listeners/{name}', secret, 'approval-1', save)}")

@@ -14,11 +14,11 @@ import orjson
 from werkzeug import Request, Response
 
 from nsexport.cli.console_server import LocalConsole
+from nsexport.cli.demo_account import approval_of
 from nsexport.cli.serving import serve
 from nsexport.cli.webhook_server import serve_webhooks
 from nsexport.config import load_config
 from nsexport.config.feeds import feeds_of
-from nsexport.model.rows import timestamp_text
 from nsexport.operations.start_run import start_on_trigger
 from nsexport.operations.sync_runs import start_sync_on_trigger
 from nsexport.pipeline.runtime import Runtime
@@ -157,13 +157,5 @@ class _Office:
         orders = [row for row in data.rows("transaction") if row["recordtype"] == "salesorder"]
         for order in random.sample(orders, random.randint(_REFUSALS, 6)):
             data.update("transaction", order["id"], memo="Approved")
-            save = {
-                "account": self.simulator.account,
-                "record_type": "salesorder",
-                "record_id": str(order["id"]),
-                "type": "approve",
-                "context": "userinterface",
-                "changed_at": timestamp_text(self.runtime.clock.now()),
-                "data": {"tranid": order["tranid"]},
-            }
+            save = approval_of(order, self.simulator.account, self.runtime.clock.now())
             post_save(f"{self.webhooks}/listeners/order_approved", self.signing_key, secrets.token_hex(8), save)

@@ -1,21 +1,14 @@
 """The demo's last step: a sync, and the trial balance of a new project."""
 
-import tempfile
-import tomllib
-from contextlib import closing
 from datetime import timedelta
-from pathlib import Path
 
-import orjson
-
+from nsexport.cli.demo_account import deployed
 from nsexport.cli.results import show_aligned
 from nsexport.cli.run_sync import run_sync
 from nsexport.cli.terminal import show
-from nsexport.config import parse_config
 from nsexport.model.errors import NsexportError
 from nsexport.operations.sync_runs import start_sync_by_hand
 from nsexport.starter.project import TRIAL_BALANCE_FILE, trial_balance_query
-from nsexport.wiring.local import LocalDeployment
 
 # The whole set "finance" would double the demo's time, so it names the tables that the trial balance reads.
 _SYNC = """\
@@ -37,18 +30,14 @@ def show_sync() -> None:
     simulator = Simulator()
     simulator.data.seed(customers=50, transactions=300)
     simulator.ledger.book_documents()
-    secret = orjson.dumps(simulator.credentials("tba")).decode()
-    with simulator.serve() as base_url, tempfile.TemporaryDirectory() as folder:
-        netsuite = {"account": simulator.account, "base_url": base_url}
-        config = parse_config({"netsuite": netsuite, **tomllib.loads(_SYNC)})
-        with closing(LocalDeployment(config, Path(folder), lambda: secret)) as deployment:
-            for changes in (0, 35):
-                simulator.ledger.churn(changes, seed=1)
-                simulator.clock.advance(timedelta(minutes=1))
-                sync = config.syncs["ledger"]
-                run_sync(deployment, sync, start_sync_by_hand, reconciles=False, no_wait=False, as_json=False)
-            with run_query(deployment.runtime, trial_balance_query()) as result:
-                balances = [tuple(row) for batch in result.batches for row in batch]
+    with deployed(simulator, _SYNC, "tba") as deployment:
+        sync = deployment.runtime.config.syncs["ledger"]
+        for changes in (0, 35):
+            simulator.ledger.churn(changes, seed=1)
+            simulator.clock.advance(timedelta(minutes=1))
+            run_sync(deployment, sync, start_sync_by_hand, reconciles=False, no_wait=False, as_json=False)
+        with run_query(deployment.runtime, trial_balance_query()) as result:
+            balances = [tuple(row) for batch in result.batches for row in batch]
     show(f"\nnsexport sql --file {TRIAL_BALANCE_FILE}", "cyan")
     show_aligned(result.columns, iter([balances[:_BALANCES_SHOWN]]))
     if balances != trial_balance_rows(simulator.data, simulator.ledger):

@@ -9,12 +9,14 @@ from nsexport.model.events import Event
 from nsexport.pipeline.account import check_account
 from nsexport.pipeline.runtime import Runtime
 from nsexport.wiring.assemble import Connection
-from nsexport.wiring.local import LocalDeployment
+from nsexport.wiring.local import LocalDeployment, check_was_used
 
 if TYPE_CHECKING:
     from nsexport.wiring.stack import StackDeployment
 
 _D = TypeVar("_D", bound="Deployment")
+
+USE_LOCAL = "To work without AWS, pass --local DIR."
 
 
 class Deployment(Protocol):
@@ -44,8 +46,21 @@ def open_deployment(
 ) -> AbstractContextManager[Deployment]:
     config = load_config(config_file, environment)
     if local is None:
-        return open_stack_deployment(config, without_stack="To work without AWS, pass --local DIR.")
-    return _entered(closing(LocalDeployment(config, local)))
+        return open_stack_deployment(config, USE_LOCAL)
+    return open_local_deployment(config, local)
+
+
+def open_existing_deployment(
+    config_file: Path, environment: str | None, local: Path | None
+) -> AbstractContextManager[Deployment]:
+    """This is for a command that reads what was published. It refuses a folder that nsexport has never used."""
+    if local is not None:
+        check_was_used(local)
+    return open_deployment(config_file, environment, local)
+
+
+def open_local_deployment(config: Config, folder: Path) -> AbstractContextManager[LocalDeployment]:
+    return _entered(closing(LocalDeployment(config, folder)))
 
 
 def open_stack_deployment(config: Config, without_stack: str = "") -> AbstractContextManager["StackDeployment"]:

@@ -1,10 +1,9 @@
 import sys
 from typing import Any
 
-import orjson
-
 from nsexport.cli.deployment import open_deployment
 from nsexport.cli.options import DEFAULT_CONFIG, AsJson, ConfigFile, Environment, Local, Name
+from nsexport.cli.results import text_of
 from nsexport.cli.terminal import LOG_STYLES, console, keeping_stdout_for_data, show, show_table, tell
 from nsexport.model.words import counted
 from nsexport.operations import preview as operation
@@ -56,5 +55,5 @@ def _show_rows(found: operation.Preview) -> None:
 
 
 def _cell(value: Any) -> str:
-    text = "" if value is None else value if isinstance(value, str) else orjson.dumps(value).decode()
+    text = text_of(value)
     return text if len(text) <= _LONGEST_CELL else f"{text[:_LONGEST_CELL]}..."

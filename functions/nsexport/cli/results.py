@@ -32,7 +32,7 @@ def show_as_csv(columns: Sequence[str], batches: _Batches) -> None:
     """A file or a pipe gets every character of a value."""
     is_terminal = sys.stdout.isatty()
     for batch in chain([[columns]], batches):
-        cells = ([inert(_text(value)) for value in row] for row in batch)
+        cells = ([inert(text_of(value)) for value in row] for row in batch)
         csv.writer(text := io.StringIO()).writerows(cells)
         _write(without_controls(text.getvalue().replace("\r\n", "\n")) if is_terminal else text.getvalue())
 
@@ -55,12 +55,12 @@ def show_aligned(columns: Sequence[str], batches: _Batches) -> None:
     tell(counted(count, "row"), "dim")
 
 
-def _text(value: Any) -> str:
+def text_of(value: Any) -> str:
     return "" if value is None else value if isinstance(value, str) else orjson.dumps(value).decode()
 
 
 def _on_one_line(value: Any) -> str:
-    return without_controls(_text(value).translate(_ON_ONE_LINE))
+    return without_controls(text_of(value).translate(_ON_ONE_LINE))
 
 
 def _write(text: str) -> None:

@@ -18,12 +18,15 @@ from nsexport.cli.options import (
     OfProblem,
     OfRun,
     WriteBack,
+    check_may_leave,
+    check_may_write_back,
 )
+from nsexport.cli.outcomes import conclude
 from nsexport.cli.posting import finish_posting
 from nsexport.cli.renaming import finish_renames
 from nsexport.cli.run_sync import run_sync
 from nsexport.cli.terminal import keeping_stdout_for_data, show, show_json, tell, user_name
-from nsexport.cli.watching import INTERRUPTED, check_may_leave, check_may_write_back, conclude, leave, see_to_the_end
+from nsexport.cli.watching import INTERRUPTED, leave, see_to_the_end
 from nsexport.config import Export
 from nsexport.config.feeds import feed_named, table_of
 from nsexport.jobs.runs import check_not_paused
@@ -103,7 +106,8 @@ def _retry_each(
             if leaving.exit_code == INTERRUPTED:
                 raise
             is_well = leaving.exit_code == 0
-        report.unwell += [] if is_well else [name]
+        if not is_well:
+            report.unwell.append(name)
     if not no_wait:
         status = overall_status(runtime)
         left = [one.name for one in (*status.exports, *status.listeners) if one.health in UNWELL]

@@ -5,12 +5,23 @@ from typer import Argument, Option
 
 from nsexport.cli.backfill import backfill
 from nsexport.cli.deployment import Deployment, open_deployment
-from nsexport.cli.options import DEFAULT_CONFIG, AsJson, ConfigFile, Environment, Local, NoWait, WriteBack
+from nsexport.cli.options import (
+    DEFAULT_CONFIG,
+    AsJson,
+    ConfigFile,
+    Environment,
+    Local,
+    NoWait,
+    WriteBack,
+    check_may_leave,
+    check_may_write_back,
+)
+from nsexport.cli.outcomes import tell_outcome
 from nsexport.cli.posting import finish_posting
 from nsexport.cli.renaming import finish_renames
 from nsexport.cli.run_sync import run_sync
 from nsexport.cli.terminal import show_json
-from nsexport.cli.watching import check_may_leave, check_may_write_back, leave, see_to_the_end, tell_outcome
+from nsexport.cli.watching import leave, see_to_the_end
 from nsexport.config import Config, load_config
 from nsexport.jobs.state import Run
 from nsexport.model.errors import UsageError

@@ -5,10 +5,11 @@ from collections.abc import Callable
 import typer
 
 from nsexport.cli.deployment import Deployment
+from nsexport.cli.outcomes import by_cause
 from nsexport.cli.posting import finish_posting
 from nsexport.cli.renaming import finish_renames
 from nsexport.cli.terminal import keeping_stdout_for_data, show, show_json, tell
-from nsexport.cli.watching import INTERRUPTED, by_cause, progress_bar
+from nsexport.cli.watching import INTERRUPTED, progress_bar
 from nsexport.config import Sync
 from nsexport.jobs.state import Run
 from nsexport.model.columns import withheld_note
@@ -16,6 +17,7 @@ from nsexport.model.rows import timestamp_text
 from nsexport.model.words import counted
 from nsexport.operations.follow_run import Follower
 from nsexport.operations.reports import SyncRunReport
+from nsexport.operations.start_run import has_begun
 from nsexport.operations.sync_events import announce_sync
 from nsexport.operations.sync_runs import SyncFollower
 from nsexport.operations.sync_status import report_sync_run
@@ -37,7 +39,7 @@ def run_sync(
     deployment.check_can_run(*sync.exports)
     finish_renames(deployment, *sync.exports)
     started = start(runtime, sync)
-    if unfinished := [run.export for run in started if run.is_active and (run.plan or run.round.number)]:
+    if unfinished := [run.export for run in started if run.is_active and has_begun(run)]:
         tell(f"Carrying on with the unfinished runs of: {', '.join(unfinished)}.", "dim")
     if no_wait:
         show_json(report_sync_run(runtime, sync, [[run] for run in started])) if as_json else show(goes_on)

@@ -3,11 +3,10 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from nsexport.cli.deployment import open_deployment
+from nsexport.cli.deployment import open_existing_deployment
 from nsexport.cli.options import DEFAULT_CONFIG, AsJson, ConfigFile, Environment, Local
 from nsexport.cli.results import show_aligned, show_as_csv, show_as_json
 from nsexport.model.errors import UsageError
-from nsexport.wiring.local import check_was_used
 
 
 def sql(
@@ -31,10 +30,8 @@ def sql(
     if as_csv and as_json:
         raise UsageError("--csv and --json ask for different output. Pass one of them.")
     text = _text_of(query, file)
-    if local is not None:
-        check_was_used(local)
     show = show_as_json if as_json else show_as_csv if as_csv else show_aligned
-    with open_deployment(config, env, local) as deployment, run_query(deployment.runtime, text) as result:
+    with open_existing_deployment(config, env, local) as deployment, run_query(deployment.runtime, text) as result:
         show(result.columns, result.batches)
 
 

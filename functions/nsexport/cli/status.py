@@ -7,8 +7,8 @@ from typer import Argument, Exit, Option
 
 from nsexport.cli.deployment import open_deployment
 from nsexport.cli.options import DEFAULT_CONFIG, AsJson, ConfigFile, Environment, Local
+from nsexport.cli.outcomes import by_cause
 from nsexport.cli.terminal import LOG_STYLES, show, show_json, show_table
-from nsexport.cli.watching import by_cause
 from nsexport.model.errors import UsageError
 from nsexport.model.rows import timestamp_text
 from nsexport.model.words import counted
@@ -52,7 +52,7 @@ def status(
         runtime, unattended = deployment.runtime, deployment.works_unattended
         report: StatusReport | SyncDetail | ExportDetail
         if name is None:
-            (show_json if as_json else show_overall)(report := overall_status(runtime, unattended=unattended))
+            (show_json if as_json else _show_overall)(report := overall_status(runtime, unattended=unattended))
         elif run is not None:
             (show_json if as_json else _show_jobs)(run_status(runtime, name, run))
         elif sync := runtime.config.syncs.get(name):
@@ -63,7 +63,7 @@ def status(
         raise Exit(1)
 
 
-def show_overall(report: StatusReport) -> None:
+def _show_overall(report: StatusReport) -> None:
     if report.syncs:
         _show_syncs(report.syncs)
     exports = [export for export in report.exports if export.sync is None]
@@ -163,9 +163,11 @@ def _show_troubles(exports: Sequence[ExportReport]) -> None:
                 f"{export.name}: has problems, the latest from {latest}. `nsexport errors {export.name}` lists them.",
                 "red",
             )
+        # A sync tells of these once, for all of its tables.
         if export.sync is None:
             _show_pass(export)
-        _show_standing(export)
+            _show_pause(export)
+        _show_notices(export)
 
 
 def _show_pass(export: ExportReport) -> None:
@@ -175,6 +177,11 @@ def _show_pass(export: ExportReport) -> None:
             f"{last.published:,} were missing or differed, and {last.removed:,} more had vanished.",
             "dim",
         )
+
+
+def _show_pause(export: ExportReport) -> None:
+    if export.paused_since:
+        show(f"{export.name}: paused since {timestamp_text(export.paused_since)}.", "yellow")
 
 
 def _next_run(report: ExportReport | SyncReport) -> str:
@@ -215,9 +222,7 @@ def _show_hearing(listener: ListenerReport) -> None:
         )
 
 
-def _show_standing(export: ExportReport) -> None:
-    if export.paused_since and not export.sync:
-        show(f"{export.name}: paused since {timestamp_text(export.paused_since)}.", "yellow")
+def _show_notices(export: ExportReport) -> None:
     if outbox := export.outbox:
         waiting = f"{counted(outbox.waiting, 'event')} to be posted, the oldest since {timestamp_text(outbox.since)}."
         show(f"{export.name}: {waiting} {outbox.cause or ''}", "red" if outbox.is_delayed else "")
@@ -247,9 +252,8 @@ def show_runs(report: ExportDetail) -> None:
     for problem in report.problems:
         _show_problem(problem)
     _show_pass(report)
-    if report.paused_since and report.sync:
-        show(f"{report.name}: paused since {timestamp_text(report.paused_since)}.", "yellow")
-    _show_standing(report)
+    _show_pause(report)
+    _show_notices(report)
     if isinstance(report, ListenerReport):
         heard = timestamp_text(report.last_heard_at) if report.last_heard_at else "never"
         show(f"{report.name}: last heard from: {heard}")

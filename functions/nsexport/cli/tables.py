@@ -5,14 +5,13 @@ import typer
 from rich.filesize import decimal
 from typer import Option
 
-from nsexport.cli.deployment import open_deployment
+from nsexport.cli.deployment import open_existing_deployment
 from nsexport.cli.options import DEFAULT_CONFIG, AsJson, ConfigFile, Environment, Local, Yes
 from nsexport.cli.terminal import confirm, show, show_json, show_table, tell
 from nsexport.model.errors import UsageError
 from nsexport.model.rows import timestamp_text
 from nsexport.model.words import counted
 from nsexport.operations import tables as operation
-from nsexport.wiring.local import check_was_used
 
 
 def tables(
@@ -32,9 +31,7 @@ def tables(
     """
     if reclaim is not None and drop is not None:
         raise UsageError("--reclaim keeps a table, and --drop deletes one. Pass one of them.")
-    if local is not None:
-        check_was_used(local)
-    with open_deployment(config, env, local) as deployment:
+    with open_existing_deployment(config, env, local) as deployment:
         runtime = deployment.runtime
         if reclaim is not None:
             tell(operation.cost_of_reclaiming(runtime, reclaim), "yellow")

@@ -5,8 +5,9 @@ from typer import Option
 
 from nsexport.cli.deployment import Deployment, open_deployment
 from nsexport.cli.options import DEFAULT_CONFIG, AsJson, ConfigFile, Environment, Local, Name, Yes
+from nsexport.cli.outcomes import exit_unless_succeeded
 from nsexport.cli.terminal import show, show_json, show_table, tell
-from nsexport.cli.watching import exit_unless_succeeded, watch
+from nsexport.cli.watching import watch
 from nsexport.model.errors import UsageError
 from nsexport.model.rows import timestamp_text
 from nsexport.operations.verdicts import note_verdict

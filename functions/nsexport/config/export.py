@@ -97,6 +97,11 @@ class Export(Feed):
         return (self.model_extra or {}).get(self.source)
 
     @property
+    def loads_a_log(self) -> bool:
+        """A loader's delta without a key only appends rows, so it has no current state."""
+        return bool(self.loader) and self.mode == "delta" and not self.key
+
+    @property
     def published_mode(self) -> Mode:
         return self.mode
 

@@ -62,6 +62,11 @@ def start_pass(runtime: Runtime, name: str, *, accept_removals: bool = False) ->
     return start_reconciling(runtime, export) or start_by_hand(runtime, name)
 
 
+def has_begun(run: Run) -> bool:
+    """Tells whether work was done on the run before, so that a start only carries it on."""
+    return bool(run.plan or run.round.number)
+
+
 def full_load_in_place_of(runtime: Runtime, ended: Run) -> Run | None:
     """Starts the full load that was asked for, if the run that it had to wait for cannot be resumed."""
     if not (ended.status == "failed" and ended.round.needs_restart and runtime.state_of(ended.export).full_load_owed):

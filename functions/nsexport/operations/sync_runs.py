@@ -12,6 +12,7 @@ from nsexport.model.rows import timestamp_text
 from nsexport.operations.follow_run import Follower, RunProgress
 from nsexport.operations.start_run import (
     full_load_in_place_of,
+    has_begun,
     is_owed_a_run,
     owe_full_load,
     ready_by_hand,
@@ -107,7 +108,7 @@ class SyncFollower:
     def _after(self, run: Run) -> Run | None:
         runtime, earlier = self.runtime, self.ended.setdefault(run.export, [])
         earlier.append(run)
-        was_under_way = any(one.id == run.id and (one.plan or one.round.number) for one in self.started)
+        was_under_way = any(one.id == run.id and has_begun(one) for one in self.started)
         if was_under_way and run.policy.auto_retry and (instead := full_load_in_place_of(runtime, run)):
             return instead
         if is_owed_a_run(runtime, run):
