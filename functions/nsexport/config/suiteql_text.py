@@ -3,10 +3,9 @@
 from itertools import pairwise
 
 from nsexport.config.suiteql_with import without_with
-from nsexport.config.suiteql_words import join_words, split_words
+from nsexport.config.suiteql_words import SET_OPERATORS, join_words, split_words
 
-_SET_OPERATORS = frozenset({"UNION", "INTERSECT", "MINUS", "EXCEPT"})
-_NOT_IN_A_CONDITION = _SET_OPERATORS | {"SELECT", "GROUP", "HAVING", "FETCH"}
+_NOT_IN_A_CONDITION = SET_OPERATORS | {"SELECT", "GROUP", "HAVING", "FETCH"}
 _SEVERAL_STATEMENTS = "has several statements. Keep one, and give each of the others an export of its own."
 
 
@@ -18,7 +17,7 @@ def clean_query(text: str) -> str:
     if first not in ("SELECT", "WITH"):
         raise ValueError("is not a SELECT statement. Start it with SELECT.")
     outer = _outer_words(words)
-    if outer.count("SELECT") > 1 + sum(word in _SET_OPERATORS for word in outer):
+    if outer.count("SELECT") > 1 + sum(word in SET_OPERATORS for word in outer):
         raise ValueError(_SEVERAL_STATEMENTS)
     if first == "WITH" and words[0] != "(" and "SELECT" not in outer:
         raise ValueError("has a WITH that no SELECT follows. Add one that reads its parts.")
@@ -83,6 +82,6 @@ def _without_order(words: list[str], outer: list[str]) -> list[str]:
         word == "TOP" and (following[0].isdigit() or following == "(")
         for word, following in zip(outer, words[1:], strict=False)
     )
-    if has_top or any(word == "FETCH" or word in _SET_OPERATORS for word in outer[start:]):
+    if has_top or any(word == "FETCH" or word in SET_OPERATORS for word in outer[start:]):
         return words
     return words[:start]

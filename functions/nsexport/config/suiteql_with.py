@@ -4,14 +4,13 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import count
 
-from nsexport.config.suiteql_words import join_words, split_words
+from nsexport.config.suiteql_words import SET_OPERATORS, join_words, split_words
 
 # A part that is used twice is written out twice, so a chain of them doubles at each link.
 _MOST_WORDS = 100_000
 _DEEPEST = 50
 _NAME = re.compile(r'[A-Za-z_][\w$#]*|"[^"]+"')
-_SET_OPERATORS = frozenset({"UNION", "INTERSECT", "MINUS", "EXCEPT"})
-_AFTER_FROM = _SET_OPERATORS | {"SELECT", "WHERE", "GROUP", "HAVING", "ORDER", "FETCH", "START", "CONNECT"}
+_AFTER_FROM = SET_OPERATORS | {"SELECT", "WHERE", "GROUP", "HAVING", "ORDER", "FETCH", "START", "CONNECT"}
 _JOINING = {"ON", "USING", "JOIN", "INNER", "OUTER", "LEFT", "RIGHT", "FULL", "CROSS", "NATURAL"}
 _NO_ALIAS = _AFTER_FROM | _JOINING | {"END", "NULL"}
 _NO_TABLE_ALIAS = _NO_ALIAS | {"PIVOT", "UNPIVOT", "PARTITION"}

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from sqlglot import Tokenizer
 
+SET_OPERATORS = frozenset({"UNION", "INTERSECT", "MINUS", "EXCEPT"})
 _CURLY_QUOTES = frozenset("\u2018\u2019\u201c\u201d\u201e")
 _LITERAL = re.compile(r"""[A-Za-z]{0,2}['"]""")
 _OPERATORS = frozenset({"(", ",", "=", "<", ">", "<=", ">=", "<>", "!=", "+", "-", "*", "/", "||"})

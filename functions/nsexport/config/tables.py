@@ -139,14 +139,12 @@ class TableReader:
         export = reader._feed(Export, table | overrides | {"record": record}, defaults, "exports", name)
         for (_, _, *keys), message in reader.faults:
             # A fault is told of the place where the person wrote the key.
-            is_of_sync = keys and keys[0] in passed_on and keys[0] not in overrides
-            place = (
-                keys
-                if is_of_sync
-                else ["overrides", record, *keys]
-                if keys
-                else ["prefix" if sync.prefix else "tables"]
-            )
+            if not keys:
+                place = ["prefix" if sync.prefix else "tables"]
+            elif keys[0] in passed_on and keys[0] not in overrides:
+                place = keys
+            else:
+                place = ["overrides", record, *keys]
             self.faults.append(Fault(("syncs", sync.name, *place), message))
         shared = {"sync": sync.name, "schedule": sync.schedule, "timezone": sync.timezone}
         return export and export.model_copy(

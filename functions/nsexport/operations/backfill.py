@@ -25,7 +25,7 @@ def start_backfill(runtime: Runtime, name: str, first: str | None, last: str | N
     first_day, last_day = _day("--from", first), None if last is None else _day("--to", last)
     if last_day and last_day < first_day:
         raise UsageError("--to is before --from. Both days count, so they may be the same.")
-    end = export.start_of(last_day + timedelta(days=1)) if last_day and last_day < date.max else None
+    end = export.start_of(last_day + timedelta(days=1)) if last_day else None
     ask_for_backfill(runtime, ready_by_hand(runtime, name), export.start_of(first_day), end)
 
 

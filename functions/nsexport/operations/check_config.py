@@ -3,7 +3,7 @@ from datetime import datetime
 from pydantic import BaseModel
 
 from nsexport.config import Config, Export, Feed
-from nsexport.config.feeds import feeds_of, table_of
+from nsexport.config.feeds import table_of
 from nsexport.config.listener_warnings import listener_warnings
 from nsexport.config.schedule import next_triggers
 from nsexport.model.errors import UsageError
@@ -51,7 +51,7 @@ def check_feed(config: Config, feed: Feed) -> list[str]:
         except UsageError as error:
             raise UsageError(f"{table_of(feed)}.{key}: {error}") from error
     if feed.functions:
-        check_neighbours(config.folder, [name for one in feeds_of(config).values() for name in one.functions.values()])
+        check_neighbours(config.folder, [name for one in config.feeds for name in one.functions.values()])
     if isinstance(feed, Export) and (feed.verify_schedule or feed.verify_sums):
         check_comparable(feed)
     if isinstance(feed, Export) and feed.saved_search:
@@ -89,7 +89,7 @@ def _warnings(feed: Export, tracking: Tracking) -> list[str]:
 
 def check_config(config: Config, now: datetime) -> CheckReport:
     faults, warnings = [], []
-    for feed in feeds_of(config).values():
+    for feed in config.feeds:
         try:
             warnings += check_feed(config, feed)
         except UsageError as error:
@@ -113,7 +113,7 @@ def check_config(config: Config, now: datetime) -> CheckReport:
     warnings += [warning for listener in config.listeners.values() for warning in listener_warnings(listener)]
     warnings += [
         f'{table_of(feed)}.format has no effect, as `to` does not name "files". Add that, or remove `format`.'
-        for feed in feeds_of(config).values()
+        for feed in config.feeds
         if feed.format == "parquet" and "files" not in feed.to
     ]
     listeners = [

@@ -1,4 +1,4 @@
-"""From the inbox into a run. Whoever ends a run looks at the inbox again, so a message may be dropped during one."""
+"""From the inbox into a run. Whoever ends a run checks the inbox, so an arrival during a run can be ignored."""
 
 import orjson
 

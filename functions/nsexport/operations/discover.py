@@ -69,7 +69,7 @@ def readable_types(netsuite: NetSuite, configs: Sequence[Config]) -> Types:
             )
     found: dict[str, bool] = {}
     for start in range(0, len(tables), _TABLES_AT_ONCE):
-        found |= _glimpse(netsuite, tables[start : start + _TABLES_AT_ONCE])
+        found |= _which_show_rows(netsuite, tables[start : start + _TABLES_AT_ONCE])
     if found.get("transaction"):
         members = _distinct(netsuite, "transaction", "recordtype")
         found |= {name: True for name in members if record_type(name).table == "transaction"}
@@ -83,6 +83,7 @@ def readable_types(netsuite: NetSuite, configs: Sequence[Config]) -> Types:
 
 
 def parse_name(text: str) -> tuple[str, bool]:
+    """Returns the name, and whether it is that of a saved search."""
     with suppress(ValidationError):
         return TypeAdapter(SearchId).validate_python(text), True
     try:
@@ -145,11 +146,8 @@ def _script_ids(netsuite: NetSuite, listing: str) -> list[str]:
             return list(filter(sql.is_identifier, map(str.lower, ids)))
 
 
-def _glimpse(netsuite: NetSuite, tables: list[str]) -> dict[str, bool]:
-    """Returns of those that the role may read, whether they show a row.
-
-    One refused table fails a union, so it is halved.
-    """
+def _which_show_rows(netsuite: NetSuite, tables: list[str]) -> dict[str, bool]:
+    """Tells whether each readable table shows a row. One refused table fails a union, which is then halved."""
     selects = [sql.select([f"{sql.quoted(table)} AS nsx_part"], table, ["ROWNUM <= 1"]) for table in tables]
     try:
         seen = {row.get("nsx_part") for row in netsuite.suiteql(" UNION ALL ".join(selects)).items}
@@ -158,7 +156,7 @@ def _glimpse(netsuite: NetSuite, tables: list[str]) -> dict[str, bool]:
         if len(tables) == 1 and not (isinstance(error, RefusedError) and error.status == 400):
             raise
         half = len(tables) // 2
-        return _glimpse(netsuite, tables[:half]) | _glimpse(netsuite, tables[half:]) if half else {}
+        return _which_show_rows(netsuite, tables[:half]) | _which_show_rows(netsuite, tables[half:]) if half else {}
     return {table: table in seen for table in tables}
 
 

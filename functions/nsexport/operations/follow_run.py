@@ -9,6 +9,7 @@ from nsexport.operations.status import find_run
 from nsexport.pipeline.runtime import Runtime
 
 _UPKEEP_EVERY = timedelta(seconds=1)
+# An impatient caller gives up once NetSuite has throttled the planning for this long.
 _PATIENCE_AT_THE_DOOR = timedelta(seconds=15)
 
 

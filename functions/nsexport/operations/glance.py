@@ -6,7 +6,7 @@ from dataclasses import replace
 from nsexport.model.ports import Item, Table
 from nsexport.pipeline.runtime import Runtime
 
-_WITH_AN_ITEM_FOR_EACH = ("deployment", "exports", "listeners", "syncs", "targets", "verdicts")
+_PARTITIONS_READ_WHOLE = ("deployment", "exports", "listeners", "syncs", "targets", "verdicts")
 
 
 class _Glance:
@@ -29,9 +29,11 @@ class _Glance:
 
 
 def at_a_glance(runtime: Runtime) -> Runtime:
+    """Returns a runtime that cannot write, and answers from one reading of each small partition."""
+
     def read(partition: str) -> tuple[str, dict[str, Item]]:
         return partition, {item.key: item for item in runtime.table.query(partition)}
 
     if isinstance(runtime.table, _Glance):
         return runtime
-    return replace(runtime, table=_Glance(runtime.table, dict(runtime.read_each(_WITH_AN_ITEM_FOR_EACH, read))))
+    return replace(runtime, table=_Glance(runtime.table, dict(runtime.read_each(_PARTITIONS_READ_WHOLE, read))))

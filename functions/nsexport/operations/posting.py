@@ -1,4 +1,4 @@
-"""What a person sees and does of an outbox."""
+"""Reports on an export's outbox of HTTP posts, and hurries it along for a command."""
 
 from collections.abc import Iterator
 from datetime import timedelta
@@ -29,8 +29,8 @@ def waiting_posts(runtime: Runtime, state: ExportState) -> Iterator[Parcel]:
 def report_outbox(runtime: Runtime, name: str) -> OutboxReport | None:
     """Returns None if no event waits."""
     outbox = Outbox(runtime, name)
-    waiting_ones = waiting_posts(runtime, runtime.state_of(name)) if outbox.was_used() else ()
-    if not (parcels := list(islice(waiting_ones, _PARCELS_COUNTED))):
+    unposted = waiting_posts(runtime, runtime.state_of(name)) if outbox.was_used() else ()
+    if not (parcels := list(islice(unposted, _PARCELS_COUNTED))):
         return None
     standing, since = outbox.standing(), min(parcel.since for parcel in parcels)
     waiting = sum(parcel.file.rows - parcel.done for parcel in parcels)

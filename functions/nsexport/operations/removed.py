@@ -19,7 +19,7 @@ from nsexport.sources.saves import inbox_of
 
 
 def removed_names(runtime: Runtime) -> list[str]:
-    """A name that was renamed is none of them, as its heir has all that it left."""
+    """A name that was renamed does not count, since the new name has taken over all that it left."""
     listeners = [name for name in ever_listened(runtime.table) if name not in runtime.config.listeners]
     names = sorted({*runtime.removed, *listeners} - runtime.config.exports.keys())
     return [name for name in names if not runtime.state_of(name).renamed_to]
@@ -66,7 +66,7 @@ def _heir_of(runtime: Runtime, name: str) -> str | None:
 
 
 class Waiting(NamedTuple):
-    """Holds what a person is asked to give up, so that nothing later goes with it."""
+    """Holds what a person is asked to give up. The last keys keep anything that arrives later out of it."""
 
     saves: int = 0
     posts: int = 0
@@ -87,7 +87,7 @@ def what_waits(runtime: Runtime, name: str, *, saves: bool = True, posts: bool =
 
 
 def dismiss_waiting(runtime: Runtime, name: str, waiting: Waiting) -> None:
-    """Only the sweep may delete, so until it comes they are just marked."""
+    """Only the sweep's role may delete saves and posts, so this marks them for `delete_dismissed`."""
 
     def change(state: ExportState) -> None:
         state.saves_dismissed_to = waiting.last_save or state.saves_dismissed_to

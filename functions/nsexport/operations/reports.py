@@ -143,12 +143,13 @@ class ExportReport(BaseModel):
     overdue_since: datetime | None
     verified: VerdictReport | None
     backfill: Period | None
-    # This is the last whole pass, and that is why the latest reconciling run failed.
+    # This is the last whole pass.
     reconciled: PassReport | None
+    # This is why the latest reconciling run failed.
     reconcile_error: str | None
     paused_since: datetime | None
     outbox: OutboxReport | None
-    # No run starts, because of this doubt about its name.
+    # No run starts while a rename is unfinished or suspected, and this says why.
     stopped: str | None
     problems: list[ProblemReport]
 
@@ -224,7 +225,7 @@ def is_unwell(report: StatusReport | SyncDetail | ExportDetail) -> bool:
 
 
 def behind_pause(report: ExportReport) -> ExportReport | None:
-    """Returns a paused one's report under the health that it would have otherwise, if that needs a person."""
+    """Returns a paused export's report with the health that its pause hides, or None if that needs no person."""
     signs = {
         "failed": report.stopped or report.reconcile_error or (report.last_run and report.last_run.status == "failed"),
         "differs": report.verified and (report.verified.differences or report.verified.error),

@@ -42,6 +42,8 @@ _NO_WAY = "Its data was not kept, and its record cannot be read again by itself.
 
 @dataclass
 class Retrial:
+    """What one `retry` of problems has done, and which runs it still needs."""
+
     by: str
     # These are done: events that the bus took, saves put back in the inbox, and rows that a newer version replaced.
     resent: int = 0
@@ -49,9 +51,11 @@ class Retrial:
     outdated: int = 0
     # The events of these problems are back in the outbox.
     posted: list[str] = field(default_factory=list)
+    # The outbox already held the events of these problems. This is None until the outbox has been read.
     in_outbox: set[str | None] | None = None
     repair: Repair = field(default_factory=Repair)
     needs_plain_run: bool = False
+    # This says why each problem stays open, by its id.
     left: dict[str, str] = field(default_factory=dict)
 
 
@@ -152,7 +156,7 @@ def _requeue(runtime: Runtime, problem: Problem, data: bytes | None, retrial: Re
         **{name: row[f"_{name}"] for name in ("record_type", "type", "context", "changed_at", "truncated")},
         "data": {name: value for name, value in row.items() if name not in ADDED_TO_SAVES},
     }
-    # Its first id counts as published.
+    # The save needs a new id, since the inbox would drop its first one as a repeat.
     id_ = fingerprint({"id": row["_id"], "problem": key_of(problem)})
     message = Message(id=id_, received_at=runtime.clock.now(), changed_at=row["_changed_at"])
     inbox_of(runtime, problem.export).add(message, orjson.dumps(save))
@@ -170,10 +174,10 @@ def _read_again(export: Export, problem: Problem, repair: Repair) -> bool:
     if follows_transactions(export):
         if problem.parent is None:
             return False
-        repair.parents += [] if problem.parent in repair.parents else [problem.parent]
-    else:
-        keys = repair.gone if problem.subject == "record.deleted" else repair.fetch
-        keys += [] if key in (*repair.gone, *repair.fetch) else [key]
+        if problem.parent not in repair.parents:
+            repair.parents.append(problem.parent)
+    elif key not in repair.gone and key not in repair.fetch:
+        (repair.gone if problem.subject == "record.deleted" else repair.fetch).append(key)
     row_key = problem.key or key
     repair.problems[key_of(problem)] = None if follows_transactions(export) else row_key
     # A child row that is read again unchanged gets no event, unless one is owed.

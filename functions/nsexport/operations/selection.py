@@ -23,7 +23,7 @@ class Selection:
     problems: list[Problem]
     is_everything: bool
     has_verdict: bool
-    # These wait to be published or posted, and are meant too.
+    # These saves and events are selected too, and still wait to be published or posted.
     waiting: Waiting
 
 
@@ -72,10 +72,6 @@ def is_message_of(name: str) -> Callable[[str], bool]:
             message = orjson.loads(body)
         except orjson.JSONDecodeError:
             return False
-        return isinstance(message, dict) and name in (
-            message.get("export"),
-            message.get("listener"),
-            message.get("outbox"),
-        )
+        return isinstance(message, dict) and name in map(message.get, ("export", "listener", "outbox"))
 
     return test

@@ -33,7 +33,7 @@ class Outcome:
     done: int = 0
     # Each says why something was left as it is.
     notes: list[str] = field(default_factory=list)
-    # The time was up, and the rest follows this place.
+    # This is set if the time ran out. Passed as `after`, it makes the next call go on from there.
     stopped_at: str | None = None
 
 
@@ -87,7 +87,7 @@ def _in_steps(
     after: str,
 ) -> Outcome:
     def place(one: Open) -> str:
-        # An outbox or an inbox can grow after the question, so what goes together comes first.
+        # An outbox or an inbox can grow once the person has agreed, so what is done in one step comes first.
         return f"{not go_together(one):d} {one.name} {one.key}"
 
     def steps() -> Iterator[list[Open]]:

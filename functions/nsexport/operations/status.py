@@ -52,7 +52,7 @@ def overall_status(runtime: Runtime, *, unattended: bool = False) -> StatusRepor
     deployed = last_deployed(runtime)
     exports = _report_exports(runtime, deployed, list(runtime.config.exports))
     # A listener needs no credentials, and a loader may not.
-    feeds = feeds_of(runtime.config).values()
+    feeds = runtime.config.feeds
     logs_in = not feeds or any(isinstance(feed, Export) and not feed.loader for feed in feeds)
     return StatusReport(
         account=runtime.config.netsuite.account,

@@ -1,4 +1,4 @@
-"""A sync's standing, from that of its exports."""
+"""A sync's status, from that of its exports."""
 
 from collections.abc import Sequence
 

@@ -4,12 +4,12 @@ Every step is idempotent, and needs only reads and writes of the table, which is
 moves: the new name's state leads to those in the old name's folder, and the sweep tidies both.
 """
 
-from nsexport.config import Export, Feed, Listener
+from nsexport.config import Feed, Listener
 from nsexport.config.feeds import table_of
 from nsexport.jobs.hand_over import hand_over
 from nsexport.jobs.state import ExportState, Run, Stop
 from nsexport.model.errors import NsexportError
-from nsexport.operations.vanished import doubt_of_newness, has_published, is_listener
+from nsexport.operations.vanished import has_published, is_listener, suspected_rename
 from nsexport.pipeline.problems import move_problems
 from nsexport.pipeline.runtime import Runtime
 from nsexport.sources.visibility_check import carry_visibility
@@ -113,8 +113,8 @@ def _check_may_follow(runtime: Runtime, feed: Feed, old: ExportState) -> None:
         raise StoppedError(
             f"{table_of(feed)}: of it and {old.name}, one is an export and one a listener. Remove `renamed_from`."
         )
-    if not (old.runs_started or has_published(old)) and (doubt := doubt_of_newness(runtime, feed, state)):
-        raise StoppedError(doubt)
+    if not (old.runs_started or has_published(old)) and (suspicion := suspected_rename(runtime, feed, state)):
+        raise StoppedError(suspicion)
     if not _is_free_for(state, old):
         raise StoppedError(
             f"{table_of(feed)} has a state of its own, which that of {old.name} cannot replace. Remove "
@@ -140,14 +140,14 @@ def _adopt(runtime: Runtime, old: ExportState) -> None:
         if not is_due(state):
             return
         if state.renamed_to:
-            # This pause is of the name's earlier time, and went to its heir.
+            # The name is being used again. Its old pause has already gone to the name that replaced it.
             state.paused_at = None
         if state.run and not state.run.is_final:
             state.run.replaced = True
         state.earlier_names, state.renamed_to, state.failing = [*old.earlier_names, old.name], None, False
         state.bookmark = old.bookmark.model_copy(deep=True)
         # The new name has no files and no table yet. A log cannot be read again, and goes on where it left off.
-        if not _is_log(runtime.config.exports.get(new)):
+        if not ((export := runtime.config.exports.get(new)) and export.loads_a_log):
             state.bookmark.whole_in = {}
         state.runs_started, state.was_planned = max(old.runs_started, state.runs_started), old.was_planned
         state.full_load_owed, state.may_drop_rejected = old.full_load_owed, old.may_drop_rejected
@@ -161,10 +161,6 @@ def _adopt(runtime: Runtime, old: ExportState) -> None:
         runtime.update_state(new, change)
 
 
-def _is_log(export: Export | None) -> bool:
-    return export is not None and export.mode == "delta" and bool(export.loader) and not export.key
-
-
 def _check_stands_alone(runtime: Runtime, feed: Feed) -> None:
     state = runtime.state_of(feed.name)
     if heir := state.renamed_to:
@@ -172,8 +168,8 @@ def _check_stands_alone(runtime: Runtime, feed: Feed) -> None:
             f"{table_of(feed)} was renamed to {heir}, which has its state. To go back to this name, write "
             f'renamed_from = "{heir}". Anything else needs another name.'
         )
-    if not (state.run or state.earlier_names) and (doubt := doubt_of_newness(runtime, feed, state)):
-        raise StoppedError(doubt)
+    if not (state.run or state.earlier_names) and (suspicion := suspected_rename(runtime, feed, state)):
+        raise StoppedError(suspicion)
 
 
 def _note_stop(runtime: Runtime, seen: ExportState, cause: str | None) -> None:

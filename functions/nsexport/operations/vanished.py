@@ -23,7 +23,8 @@ def is_listener(runtime: Runtime, state: ExportState) -> bool:
     return last_heard(inbox_of(runtime, state.name, state)) != Heard()
 
 
-def doubt_of_newness(runtime: Runtime, feed: Feed, state: ExportState) -> str | None:
+def suspected_rename(runtime: Runtime, feed: Feed, state: ExportState) -> str | None:
+    """Returns what to tell a person, if the feed looks like a removed one under a new name."""
     if feed.start_afresh or has_published(state):
         return None
     twins = _exports_like(runtime, feed) if isinstance(feed, Export) else _listeners_like(runtime, feed)

@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from aws_lambda_powertools.utilities.typing import LambdaContext
+from pydantic import BaseModel, ConfigDict
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from nsexport.backends.aws.blobs import S3Blobs
@@ -27,12 +28,13 @@ from nsexport.pipeline.runtime import Runtime
 from nsexport.wiring.assemble import Connection, Surroundings, assemble
 
 
-@dataclass(frozen=True)
-class Resources:
+class Resources(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
     table: str
     queue_url: str
     bucket: str
-    prefix: str
+    prefix: str = ""
     secret: str
     event_bus: str
     # Only the sweep function is told of these two.
@@ -110,30 +112,18 @@ def connect(config: Config, resources: Resources) -> AwsBackends:
     )
 
 
-class _LambdaSettings(BaseSettings):
+class _LambdaSettings(BaseSettings, Resources):
     model_config = SettingsConfigDict(env_prefix="NSEXPORT_")
 
     config_file: Path
     environment: str | None = None
-    table: str
-    queue_url: str
-    bucket: str
-    prefix: str = ""
-    secret: str
-    event_bus: str
-    alert_topic: str | None = None
-    console_url: str | None = None
-    deliver_queue_url: str | None = None
-    table_database: str | None = None
-    merge_queue_url: str | None = None
 
 
 @cache
 def lambda_backends() -> AwsBackends:
     """They are kept for as long as Lambda keeps the process, with its connections and its access token."""
     settings = _LambdaSettings()
-    resources = Resources(**settings.model_dump(exclude={"config_file", "environment"}))
-    return connect(load_config(settings.config_file, settings.environment), resources)
+    return connect(load_config(settings.config_file, settings.environment), settings)
 
 
 def on_lambda(context: LambdaContext) -> Runtime:

@@ -40,7 +40,7 @@ class Trouble:
     name: str
     # `message.KINDS` lists these.
     kind: str
-    # It is asked only for a message, since it may read the table. Its text may quote a record.
+    # This is called only when a message is written, since it may read the table. Its text may quote a record.
     causes: Callable[[], Sequence[str]]
     links: Sequence[str] = ()
     count: str = ""
@@ -66,7 +66,7 @@ class Troubles:
             self._of_others(health),
         )
         self.present = {(one.name, one.kind): one for one in found if not self._is_paused(one.name)}
-        # Nothing resumes a removed one, so its pause is no excuse.
+        # Nobody will resume a removed export, so what it has left is reported even while it is paused.
         self.present |= {(one.name, one.kind): one for one in self._of_removed()}
 
     def can_recover(self, name: str, kind: str) -> bool:
@@ -112,17 +112,17 @@ class Troubles:
     def _of_account(self, health: Health) -> Iterator[Trouble]:
         # A pause lapses so that the login is tried again, but the refusal stands until one is accepted.
         if self._login.paused_until:
-            yield Trouble(ACCOUNT, "refused", partial(list, [self._login.refusal or ""]))
+            yield Trouble(ACCOUNT, "refused", _known(self._login.refusal or ""))
         # A new stack has a day to get its credentials before anything is overdue.
         if self._lacks_credentials and any(self._logs_in(state.name) for state in health.overdue):
-            yield Trouble(ACCOUNT, "missing", partial(list, [str(NoCredentialsError())]))
+            yield Trouble(ACCOUNT, "missing", _known(str(NoCredentialsError())))
         if end := nearing_end(self._login.certificate_expires, self._runtime.clock.now()):
-            yield Trouble(ACCOUNT, "expiring", partial(list, [end]))
+            yield Trouble(ACCOUNT, "expiring", _known(end))
 
     def _of_syncs(self, health: Health) -> Iterator[Trouble]:
         for sync in filter(None, (self._runtime.config.syncs.get(state.name) for state in health.failed)):
             if error := sync_error(self._runtime, sync, states_of(sync, self._states)):
-                yield Trouble(sync.name, "failed", partial(list, [error]))
+                yield Trouble(sync.name, "failed", _known(error))
 
     def _of_failed(self, name: str) -> Iterator[Trouble]:
         state = self._state(name)
@@ -134,7 +134,7 @@ class Troubles:
             yield Trouble(name, "failed", partial(_failure_of, self._runtime, state), is_excused=is_excused)
         if (outbox := report_outbox(self._runtime, name)) and outbox.is_delayed:
             cause = f"{outbox.cause or 'Nothing posts them.'} The oldest waits since {timestamp_text(outbox.since)}."
-            yield Trouble(name, "delayed", partial(list, [cause]), count=f"{outbox.waiting:,}")
+            yield Trouble(name, "delayed", _known(cause), count=f"{outbox.waiting:,}")
         problems = list(islice(newest_problems(self._runtime, name), PROBLEMS_READ))
         if len(problems) == PROBLEMS_READ:
             self._partly_read.add(name)
@@ -147,7 +147,7 @@ class Troubles:
         return Trouble(
             feed.name,
             problems[0].kind,
-            partial(list, [problem.cause for problem in problems]),
+            _known(*(problem.cause for problem in problems)),
             links=list(filter(None, (discreet_link(account, feed, problem) for problem in problems))),
             count=f"{len(problems)}{' or more' if feed.name in self._partly_read else ''}",
             is_growing=state.active_run(problems[0].run) is not None,
@@ -160,9 +160,9 @@ class Troubles:
             last = state.last_success_at
             cause = f"No run has succeeded since {timestamp_text(last)}." if last else "No run has succeeded yet."
             is_excused = self._is_blocked and self._logs_in(state.name)
-            yield Trouble(state.name, "overdue", partial(list, [cause]), is_excused=is_excused)
+            yield Trouble(state.name, "overdue", _known(cause), is_excused=is_excused)
         for name in health.silent:
-            yield Trouble(name, "silent", partial(list, ["It has heard nothing for longer than its `expect_every`."]))
+            yield Trouble(name, "silent", _known("It has heard nothing for longer than its `expect_every`."))
         for name in health.unverified:
             yield Trouble(name, "differs", partial(_verdict_of, self._runtime, name))
 
@@ -178,8 +178,12 @@ class Troubles:
         return self._login.paused_until is not None or self._lacks_credentials
 
 
+def _known(*causes: str) -> Callable[[], Sequence[str]]:
+    return lambda: causes
+
+
 def _lacks_credentials(runtime: Runtime, states: Mapping[str, ExportState]) -> bool:
-    """No run that logs in can start without them."""
+    """They were found missing, and no run that logs in has been started since."""
     if (missing_at := credentials_missing_at(runtime)) is None:
         return False
     return not any(
@@ -210,7 +214,7 @@ def _failure_of(runtime: Runtime, state: ExportState) -> list[str]:
 
 
 def _has_left_work(runtime: Runtime, state: ExportState) -> bool:
-    """Every sweep asks, so this counts nothing."""
+    """Every sweep calls this, so it stops at the first thing that it finds."""
     inbox = inbox_of(runtime, state.name, state)
     return bool(
         (state.run and not (state.run.is_final or state.run.is_active))

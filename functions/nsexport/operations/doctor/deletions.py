@@ -15,7 +15,7 @@ _CODE_COLUMNS = {"transaction": "type", "item": "itemtype"}
 
 
 def check_deletions(netsuite: NetSuite, type_: RecordType, *, goes_by_name: bool, in_sync: bool = False) -> Finding:
-    """An export that publishes no rows `goes_by_name`, since it has no published ids to know its entries by."""
+    """`goes_by_name` is for an export of deletions alone. It has no published ids, so it needs the type's name."""
     log, is_ours = deletion_log.TABLE, deletion_log.is_of_type(type_, asks_table=True)
     try:
         has_entries = shows_rows(netsuite, log)

@@ -8,7 +8,7 @@ from typing import Protocol
 import duckdb
 
 from nsexport.config import Config, Feed
-from nsexport.config.feeds import feeds_of, table_of
+from nsexport.config.feeds import table_of
 from nsexport.destinations.files.history import remaining_manifests, since_full_load
 from nsexport.destinations.table import sql
 from nsexport.destinations.table.columns import Field
@@ -33,7 +33,7 @@ class _Copy(Protocol):
 
 def feed_called(config: Config, name: str) -> Feed | None:
     """`name` is in lower case, as DuckDB ignores case. An export's own name comes before another's table name."""
-    feeds = feeds_of(config).values()
+    feeds = config.feeds
     found = [one for one in feeds if one.name.lower() == name] or [one for one in feeds if table_name(one.name) == name]
     if len(found) > 1:
         raise UsageError(f"{name} could be {' or '.join(map(table_of, found))}. Write its own name in double quotes.")

@@ -23,6 +23,10 @@ class Span(NamedTuple):
     after: int | None
     through: int | None
 
+    def conditions(self, column: str) -> list[str]:
+        bounds = ((">", self.after), ("<=", self.through))
+        return [f"{column} {operator} {bound:d}" for operator, bound in bounds if bound is not None]
+
 
 class Digest(NamedTuple):
     rows: int
@@ -33,25 +37,20 @@ class Digest(NamedTuple):
 
 def mark(key: Sequence[int], timestamp: int) -> int:
     """Returns a row's share of a checksum. It is not linear in the key, so missing and extra rows do not cancel out."""
-    return scatter(key) * (timestamp + 1) % _PRIME
+    return _scatter(key) * (timestamp + 1) % _PRIME
 
 
 def weight(key: Sequence[int]) -> int:
-    return scatter(key) % _WEIGHTS + 1
+    return _scatter(key) % _WEIGHTS + 1
 
 
-def scatter(key: Sequence[int]) -> int:
+def _scatter(key: Sequence[int]) -> int:
     mixed = sum(map(mul, key, _FACTORS)) + 11
     return mixed * mixed % _PRIME
 
 
 def timestamp_number(text: str | None) -> int:
     return int(text[:4] + text[5:7] + text[8:10] + text[11:13] + text[14:16] + text[17:19]) if text else 0
-
-
-def conditions_of(key: Key, span: Span) -> list[str]:
-    bounds = ((">", span.after), ("<=", span.through))
-    return [f"{key.expressions[0]} {operator} {bound:d}" for operator, bound in bounds if bound is not None]
 
 
 def read_digests(
@@ -77,7 +76,7 @@ def read_digests(
     ]
     named = [f"{measure} AS nsx_{number}" for number, measure in enumerate(measures)]
     parts = [
-        sql.select([f"'{place}' AS nsx_part", *named], relation.table, [*conditions, *conditions_of(key, span)])
+        sql.select([f"'{place}' AS nsx_part", *named], relation.table, [*conditions, *span.conditions(first)])
         for place, span in enumerate(spans)
     ]
     items = {item.get("nsx_part"): item for item in netsuite.suiteql(" UNION ALL ".join(parts)).items}

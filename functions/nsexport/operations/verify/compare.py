@@ -1,5 +1,6 @@
 """Narrows from sums over wide spans of keys to the rows of the few small spans that differ."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from decimal import Decimal
@@ -84,7 +85,7 @@ class Comparison:
             for theirs in entries:
                 self._judge(theirs, self._state.see(theirs))
                 if adds_to_sums:
-                    self._add_to_sums(tuple(map(Decimal, theirs.sums.split())))
+                    self._add_to_sums(theirs.amounts)
 
         self._remote.list_span(span, take)
         for ours in self._state.unseen(span):
@@ -92,16 +93,13 @@ class Comparison:
 
     def _judge(self, theirs: Entry, ours: Entry | None) -> None:
         if ours and ours.timestamp == theirs.timestamp:
-            if not ours.has_sums_of(theirs):
+            if ours.amounts != theirs.amounts:
                 self._note(self.differences.stale, theirs)
         elif self._next_window is None or theirs.timestamp < self._next_window:
             self._note(self.differences.stale if ours else self.differences.missing, theirs)
 
     def _confirm_extra_rows(self) -> None:
-        """Asks for each row by key.
-
-        One may be older than `start_date`, as after a backfill, or just outside `where`.
-        """
+        """Asks for each by its key, as it may only be older than `start_date`, or outside `where`."""
         gone = self.differences.gone
 
         def found(entries: list[Entry]) -> None:
@@ -132,5 +130,5 @@ class Comparison:
                 "Check the role's permissions, and then reload with `nsexport run --full`."
             )
 
-    def _add_to_sums(self, sums: tuple[Decimal, ...]) -> None:
+    def _add_to_sums(self, sums: Sequence[Decimal]) -> None:
         self.sums_in_netsuite = [EXACT.add(*pair) for pair in zip(self.sums_in_netsuite, sums, strict=True)]

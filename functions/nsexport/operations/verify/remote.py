@@ -13,7 +13,7 @@ from nsexport.model.rows import key_parts
 from nsexport.model.samples import Relay
 from nsexport.model.source import Reading, SchemaCache
 from nsexport.netsuite.catalog import record_type
-from nsexport.operations.verify.checksums import MOST_KEY_COLUMNS, Digest, Span, conditions_of, read_digests
+from nsexport.operations.verify.checksums import MOST_KEY_COLUMNS, Digest, Span, read_digests
 from nsexport.operations.verify.state import Entry, Shape
 from nsexport.sources.lines import PARENT, LinesSource
 from nsexport.sources.suiteql.counts import Tally
@@ -80,20 +80,14 @@ class Remote:
         return bool(self._relation.where) and self._relation.key_is_sure
 
     def digests(self, spans: Sequence[Span]) -> list[Digest]:
-        arguments = (
-            self.netsuite,
-            self._key,
-            self._timestamps,
-            self.shape.sums,
-            self.shape.rounds,
-            self._loaded,
-            spans,
+        sums, rounds = self.shape.sums, self.shape.rounds
+        digests: list[Digest] = self._in_slot(
+            lambda: read_digests(self.netsuite, self._key, self._timestamps, sums, rounds, self._loaded, spans)
         )
-        digests: list[Digest] = self._in_slot(lambda: read_digests(*arguments))
         return digests
 
     def list_span(self, span: Span, take: Take) -> None:
-        self._list([*self._loaded, *conditions_of(self._key, span)], take)
+        self._list([*self._loaded, *span.conditions(self._key.expressions[0])], take)
 
     def list_keys(self, keys: Collection[str], take: Take, *, even_outside_where: bool = False) -> None:
         for condition in self._key.among([key_parts(key, len(self._key.columns)) for key in keys]):

@@ -32,8 +32,9 @@ class Entry(NamedTuple):
     parent: int | None
     sums: str
 
-    def has_sums_of(self, other: "Entry") -> bool:
-        return _numbers(self.sums) == _numbers(other.sums)
+    @property
+    def amounts(self) -> list[Decimal]:
+        return _numbers(self.sums)
 
 
 class Shape(NamedTuple):
@@ -127,8 +128,7 @@ class State:
 
 
 def _within(span: Span) -> str:
-    bounds = ((">", span.after), ("<=", span.through))
-    return " AND ".join(f"first {operator} {bound:d}" for operator, bound in bounds if bound is not None) or "1"
+    return " AND ".join(span.conditions("first")) or "1"
 
 
 def _numbers(text: str) -> list[Decimal]:

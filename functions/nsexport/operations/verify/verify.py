@@ -81,10 +81,8 @@ def verify(runtime: Runtime, name: str) -> Finding:
     source = open_source(runtime, export, visitor)
     assert isinstance(source, SuiteQLSource | LinesSource), "no other source is comparable"
     remote = Remote(export, source, cache, visitor.in_slot, current.places)
-    visibility_check, new_name = (
-        VisibilityCheck(runtime, export, visitor, binds=True),
-        schema_of(runtime, export).new_name,
-    )
+    visibility_check = VisibilityCheck(runtime, export, visitor, binds=True)
+    new_name = schema_of(runtime, export).new_name
     visibility_check.known(cached=cache.notes.get("sight"))
     visitor.in_slot(visibility_check.look)
 
@@ -129,7 +127,7 @@ def verify(runtime: Runtime, name: str) -> Finding:
 
 
 def _next_window(bookmark: Bookmark, watermark: datetime) -> int | None:
-    """It is that of the files only if no later run has committed since they were listed."""
+    """Returns where the next poll starts, unless a run has committed since the published rows were listed."""
     return timestamp_number(bookmark.next_from) if bookmark.next_from and bookmark.watermark == watermark else None
 
 
