@@ -1,16 +1,18 @@
 """The account's business time, which timestamps records and answers CURRENT_TIMESTAMP."""
 
 from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
+
+# SYSDATE and SOAP give times in this zone, whatever the account's is.
+SERVER_ZONE = ZoneInfo("America/Los_Angeles")
 
 
 class Clock:
     """Stands still when given a start; otherwise follows real time at an offset."""
 
     def __init__(self, start: datetime | None) -> None:
-        self._start = start
+        self._start = None if start is None else in_utc(start)
         self._offset = timedelta()
-        if start is not None:
-            self._start = in_utc(start)
 
     def now(self) -> datetime:
         return self._base() + self._offset

@@ -5,9 +5,10 @@ import sqlite3
 import threading
 from functools import cache
 
+from nsexport.simulator import refusals
 from nsexport.simulator.kinds import Kind
 from nsexport.simulator.standard.build import standard_tables
-from nsexport.simulator.tables import ENTITY_TABLES, TRANSACTION_TYPES, Column, Table
+from nsexport.simulator.tables import ENTITY_TABLES, RECORD_TABLES, TRANSACTION_TYPES, Column, Table
 
 # SQLite allows a table 2,000 columns, and a query must have room to add some.
 MAX_COLUMNS = 1900
@@ -52,6 +53,13 @@ class Database:
             raise ValueError(f"The simulator has no table {name!r}. Add it with add_table.")
         return self.tables[name]
 
+    def record_table(self, record_type: str) -> Table:
+        """The Record API knows each type of transaction and item, and not the tables that they share."""
+        table = self.tables.get(RECORD_TABLES.get(record_type.lower(), record_type.lower()))
+        if table is None or not table.has_record_schema or record_type.lower() in RECORD_TABLES.values():
+            raise refusals.not_found(record_type)
+        return table
+
     def create(self, table: Table) -> None:
         with self.lock:
             if table.name in self.tables:
@@ -60,7 +68,7 @@ class Database:
                 raise ValueError(f"The key of {table.name!r} names {unknown[0]!r}, which is none of its columns.")
             _check_width(table.name, len(table.columns))
             for name in (table.name, *table.columns):
-                quoted(name)
+                _check_name(name)
             self.tables[table.name] = table
             self._waiting.add(table.name)
 
@@ -71,7 +79,7 @@ class Database:
                 raise ValueError(f"'entity' is a view. Add the column to one of: {', '.join(ENTITY_TABLES)}.")
             if name in target.columns or name in target.unstored:
                 raise ValueError(f"The table {table!r} already has a column {name!r}.")
-            quoted(name)
+            _check_name(name)
             _check_width(table, len(target.columns) + stored)
             (target.columns if stored else target.unstored)[name] = column
             self._waiting.add(table)
@@ -87,8 +95,7 @@ class Database:
 
 @cache
 def quoted(name: str) -> str:
-    if not re.fullmatch(r"[a-z_][a-z0-9_]*", name):
-        raise ValueError(f"{name!r} cannot name a table or column. Use lower-case letters, digits and underscores.")
+    _check_name(name)
     return f"`{name}`"
 
 
@@ -144,6 +151,11 @@ def _create(connection: sqlite3.Connection, table: Table) -> None:
     for index in table.indexes:
         columns = ", ".join(map(quoted, index))
         connection.execute(f"CREATE INDEX {table.name}_by_{index[0]} ON {quoted(table.name)} ({columns})")
+
+
+def _check_name(name: str) -> None:
+    if not re.fullmatch(r"[a-z_][a-z0-9_]*", name):
+        raise ValueError(f"{name!r} cannot name a table or column. Use lower-case letters, digits and underscores.")
 
 
 def _check_width(table: str, columns: int) -> None:

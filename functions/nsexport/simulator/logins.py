@@ -99,7 +99,7 @@ class Logins:
         return {"access_token": token, "expires_in": expires_in, "token_type": "Bearer"}
 
     def accept(self, request: Request) -> None:
-        """Ends a row of refusals. A request that bears an access token is no new login."""
+        """Resets the count of refusals in a row. A request that bears an access token is no new login."""
         with self._lock:
             if not (_bears_token(request) or self._is_shut()):
                 self._refusals_in_a_row = 0

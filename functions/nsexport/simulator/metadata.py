@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from nsexport.simulator import refusals
 from nsexport.simulator.database import Database
 from nsexport.simulator.kinds import Kind
 from nsexport.simulator.standard.properties import (
@@ -11,7 +10,7 @@ from nsexport.simulator.standard.properties import (
     UNSELECTABLE_PROPERTIES,
     spelled_out,
 )
-from nsexport.simulator.tables import ITEM_TYPES, RECORD_TABLES, STOCK_COLUMNS, STOCKED_ITEM_TYPES, Column
+from nsexport.simulator.tables import ITEM_TYPES, STOCK_COLUMNS, STOCKED_ITEM_TYPES, Column
 
 _TYPES = {
     Kind.TEXT: {"type": "string"},
@@ -36,12 +35,9 @@ _TRANSACTION_EXTRAS = {
 
 
 def record_schema(database: Database, record_type: str) -> dict[str, Any]:
-    name = record_type.lower()
     with database.lock:
-        table = database.tables.get(RECORD_TABLES.get(name, name))
-        if table is None or not table.has_record_schema or name in RECORD_TABLES.values():
-            raise refusals.not_found(record_type)
-        foreign = () if ITEM_TYPES.get(name) in STOCKED_ITEM_TYPES else STOCK_COLUMNS
+        table = database.record_table(record_type)
+        foreign = () if ITEM_TYPES.get(record_type.lower()) in STOCKED_ITEM_TYPES else STOCK_COLUMNS
         properties = {
             column.property_name: _describe(column)
             for column_name, column in (table.columns | table.unstored).items()

@@ -49,11 +49,9 @@ class Rows:
             if table == deletion_log.TABLE:
                 rows = (deletion_log.with_both_times(row, self._zone) for row in rows)
             for names, alike in groupby(self._numbered(target, rows), key=tuple):
-                unset = [timestamp for timestamp in timestamps if timestamp not in names]
+                unset = [name for name in timestamps if name not in names]
                 columns = ", ".join(map(quoted, [*names, *unset]))
-                values = ", ".join(
-                    ["NULLIF(?, '')"] * len(names) + [f"'{timestamps[timestamp]}'" for timestamp in unset]
-                )
+                values = ", ".join(["NULLIF(?, '')"] * len(names) + [f"'{timestamps[name]}'" for name in unset])
                 content = f"({columns}) VALUES ({values})" if columns else "DEFAULT VALUES"
                 statement = f"INSERT INTO {quoted(table)} {content}"
                 connection.executemany(statement, self._encoded(target, names, alike))
@@ -62,9 +60,7 @@ class Rows:
         """`id` is a tuple where the key is composite, and the row's number where there is no key."""
         with self._database.lock, self._database.prepare(table) as connection:
             target = self._database.table(table)
-            row: Row = {
-                timestamp: self._clock.now() for timestamp in target.timestamps if "modified" in timestamp
-            } | values
+            row: Row = {name: self._clock.now() for name in target.timestamps if "modified" in name} | values
             if table == deletion_log.TABLE:
                 row = deletion_log.with_both_times(row, self._zone)
             changes = ", ".join(f"{quoted(name)} = NULLIF(?, '')" for name in row)
@@ -124,9 +120,8 @@ class Rows:
     def _find(self, table: Table, key: Any) -> int:
         matches = " AND ".join(f"{quoted(name)} = ?" for name in table.key or ("rowid",))
         statement = f"SELECT rowid FROM {quoted(table.name)} WHERE {matches}"
-        found = (
-            self._database.prepare(table.name).execute(statement, key if isinstance(key, tuple) else [key]).fetchone()
-        )
+        values = key if isinstance(key, tuple) else [key]
+        found = self._database.prepare(table.name).execute(statement, values).fetchone()
         if found is None:
             raise LookupError(f"The table {table.name!r} has no row {key!r}.")
         return int(found[0])

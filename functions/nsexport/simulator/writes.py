@@ -72,9 +72,7 @@ class Writes:
         return {"links": [], "id": record_id, **shown}
 
     def _table_holding(self, record_type: str, record_id: str) -> Table:
-        table = self._database.tables.get(RECORD_TABLES.get(record_type, record_type))
-        if table is None or not table.has_record_schema or record_type in RECORD_TABLES.values():
-            raise refusals.not_found(record_type)
+        table = self._database.record_table(record_type)
         kind = {"transaction": "recordtype", "item": "itemtype"}.get(table.name, "NULL")
         expected = ITEM_TYPES.get(record_type, record_type) if record_type in RECORD_TABLES else None
         statement = f"SELECT 1 FROM {quoted(table.name)} WHERE id = ? AND {kind} IS ?"

@@ -31,7 +31,7 @@ def open_amounts(amount: Decimal, settled: Decimal) -> Row:
 
 class Bookkeeper:
     def __init__(self, data: Data, subsidiaries: Mapping[int, int], random: Random) -> None:
-        """`subsidiaries` has that of each customer and vendor."""
+        """`subsidiaries` gives the subsidiary of each customer and vendor, by its id."""
         self._data, self._subsidiaries, self._random = data, subsidiaries, random
         self._rates = {row["id"]: row["exchangerate"] for row in data.rows("currency")}
         self._currencies = {row["id"]: row["currency"] for row in data.rows("subsidiary")}

@@ -3,10 +3,9 @@
 from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
 from random import Random
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    from nsexport.simulator.data import Data
+from nsexport.simulator.rows import Rows
 
 Row = dict[str, Any]
 
@@ -31,7 +30,7 @@ def amount_columns(amount: Decimal) -> Row:
     return {"amount": amount, "debit": amount if amount > 0 else None, "credit": -amount if amount < 0 else None}
 
 
-def add_entries(data: "Data", headers: Iterable[Mapping[str, Any]], random: Random) -> dict[int, Decimal]:
+def add_entries(data: Rows, headers: Iterable[Mapping[str, Any]], random: Random) -> dict[int, Decimal]:
     """Gives each transaction its lines, and returns its total: the opposite of its main line.
 
     The first line of each subsidiary balances that subsidiary's others.

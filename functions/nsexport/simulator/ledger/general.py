@@ -3,7 +3,7 @@
 from collections import defaultdict
 from datetime import datetime, timedelta
 from decimal import Decimal
-from itertools import cycle
+from itertools import cycle, islice
 from random import Random
 
 from nsexport.simulator.clock import Clock
@@ -82,7 +82,7 @@ class Ledger:
         """Makes each kind of change in turn, each to another transaction. Returns their ids by kind."""
         random = Random(seed)
         changed: dict[str, list[int]] = {kind: [] for kind in ("created", *_EDITS)}
-        kinds = [kind for kind, _ in zip(cycle(changed), range(changes), strict=False)]
+        kinds = list(islice(cycle(changed), changes))
         edits = [kind for kind in kinds if kind in _EDITS]
         with self._database.lock:
             editable = [id for [id] in self._database.connection.execute(_EDITABLE)]

@@ -14,7 +14,7 @@ from nsexport.simulator.restlet.paging import Pager
 from nsexport.simulator.restlet.values import INSTANT, documents
 from nsexport.simulator.searches.results import Results
 from nsexport.simulator.searches.runner import Runner
-from nsexport.simulator.searches.saved import SearchColumn, SearchError
+from nsexport.simulator.searches.saved import SearchColumn, SearchError, no_such_search
 from nsexport.simulator.tables import RECORD_TABLES
 
 RESTLET_PATH = "/app/site/hosting/restlet.nl"
@@ -68,7 +68,7 @@ class Restlet:
         with self._runner.open(command.search) as results:
             asked = (command.type or results.search.type).lower()
             if RECORD_TABLES.get(asked, asked) != results.search.table:
-                raise SearchError("INVALID_SEARCH", "That search or mass update does not exist.")
+                raise no_such_search()
             if command.action == "describe":
                 return self._describe(results)
             criteria = command.criteria or Criteria()

@@ -11,7 +11,7 @@ from nsexport.simulator.database import Database
 from nsexport.simulator.faults import Faults
 from nsexport.simulator.kinds import Kind
 from nsexport.simulator.searches.fields import Field, Fields
-from nsexport.simulator.searches.saved import SavedSearch, SearchColumn, SearchError
+from nsexport.simulator.searches.saved import SavedSearch, SearchColumn, SearchError, not_permitted
 from nsexport.simulator.visibility import visible_rows
 
 
@@ -34,7 +34,7 @@ class Results:
     def __init__(self, database: Database, search: SavedSearch, faults: Faults) -> None:
         table = database.tables.get(search.table)
         if table is None or search.table in faults.barred_tables:
-            raise SearchError("INSUFFICIENT_PERMISSION", "Permission Violation: You need a higher permission.")
+            raise not_permitted()
         self.search = search
         self.fields = Fields(database, table, faults)
         self.columns = [_summarised(self.fields.column(column), column.summary) for column in search.columns]

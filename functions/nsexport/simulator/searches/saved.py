@@ -13,6 +13,14 @@ class SearchError(Exception):
         self.code = code
 
 
+def no_such_search() -> SearchError:
+    return SearchError("INVALID_SEARCH", "That search or mass update does not exist.")
+
+
+def not_permitted() -> SearchError:
+    return SearchError("INSUFFICIENT_PERMISSION", "Permission Violation: You need a higher permission.")
+
+
 @dataclass(frozen=True)
 class SearchColumn:
     """A `formula` is a SQLite expression, with fields in braces."""
@@ -94,11 +102,10 @@ class Searches:
     def load(self, search_id: str) -> SavedSearch:
         if search := self._find(search_id):
             return search
-        raise SearchError("INVALID_SEARCH", "That search or mass update does not exist.")
+        raise no_such_search()
 
     def _find(self, search_id: str) -> SavedSearch | None:
-        searches = list(self._by_internal_id.values())
-        return next((each for each in searches if search_id in (each.script_id, str(each.internal_id))), None)
+        return next((each for each in self.all() if search_id in (each.script_id, str(each.internal_id))), None)
 
 
 def _is_own_id(column: SearchColumn) -> bool:

@@ -5,15 +5,16 @@ from datetime import datetime
 from xml.etree.ElementTree import Element
 from zoneinfo import ZoneInfo
 
+from nsexport.simulator.clock import SERVER_ZONE
 from nsexport.simulator.kinds import Kind, encode_timestamp
 from nsexport.simulator.searches.fields import Fields
 from nsexport.simulator.searches.results import Condition
-from nsexport.simulator.searches.saved import SearchError
+from nsexport.simulator.searches.saved import SearchError, no_such_search
 from nsexport.simulator.soap.envelopes import NAMESPACES, Envelope, Malformed, local_name, namespace
 from nsexport.simulator.soap.schema import SEARCH_TYPES, TIMESTAMP_FILTERS, SearchType, search_type_of
 
-PACIFIC = ZoneInfo("America/Los_Angeles")
-_PARTICULAR = {name.lower() for name in (*TIMESTAMP_FILTERS, "customFieldList", "recType")}
+# Only some search types have these filters.
+_OF_SOME_TYPES = {name.lower() for name in (*TIMESTAMP_FILTERS, "customFieldList", "recType")}
 _NUMBER_TESTS = {
     "equalTo": "= ?",
     "greaterThan": "> ?",
@@ -47,7 +48,7 @@ class SearchRequest:
         if named is None or (home, name) != (named.namespace, f"{named.name}SearchAdvanced"):
             raise Malformed(f"{{{home}}}{name} is not a legal value for searchRecord.")
         if not self.record.get("savedSearchId", "0").removeprefix("-").isdecimal() or named != search_type_of(table):
-            raise SearchError("INVALID_SEARCH", "That search or mass update does not exist.")
+            raise no_such_search()
         return named
 
     def check_record_type(self, internal_id: int | None) -> None:
@@ -70,7 +71,7 @@ class SearchRequest:
             raise Malformed("A criterion is repeated, or is in the wrong namespace.")
         conditions = []
         for name, term in zip(names, terms, strict=True):
-            if name.lower() in _PARTICULAR and name not in type_.filters:
+            if name.lower() in _OF_SOME_TYPES and name not in type_.filters:
                 raise Malformed(f"Invalid element in {type_.name}SearchBasic - {name}")
             if name == "customFieldList":
                 conditions += [self._custom(custom, fields, zone) for custom in term]
@@ -109,7 +110,7 @@ def _test(sql: str, kind: Kind, term: Element, zone: ZoneInfo) -> Condition:
         moments = [datetime.fromisoformat(value) for value in _values(term)]
     except ValueError as error:
         raise Malformed("Invalid dateTime format.") from error
-    moments = [moment if moment.tzinfo else moment.replace(tzinfo=PACIFIC) for moment in moments]
+    moments = [moment if moment.tzinfo else moment.replace(tzinfo=SERVER_ZONE) for moment in moments]
     days = [f"{moment.astimezone(zone):%Y-%m-%d} 00:00:00" for moment in moments]
     return _compare(sql, term, _DATE_TESTS, tuple(days if kind is Kind.DATE else map(encode_timestamp, moments)))
 

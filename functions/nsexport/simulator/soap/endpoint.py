@@ -12,7 +12,7 @@ from nsexport.simulator.faults import Call, Outcome
 from nsexport.simulator.logins import PASSPORT_FIELDS, Logins
 from nsexport.simulator.refusals import Refusal
 from nsexport.simulator.searches.runner import Runner
-from nsexport.simulator.searches.saved import SearchError
+from nsexport.simulator.searches.saved import SearchError, not_permitted
 from nsexport.simulator.soap.criteria import SearchRequest
 from nsexport.simulator.soap.envelopes import Envelope, Malformed, fault, namespace, reply, tag
 from nsexport.simulator.soap.rows import RowWriter, pacific
@@ -84,7 +84,7 @@ class Soap:
         if envelope.text(f"{_CUSTOMIZATION}includeInactives") not in ("true", "false"):
             raise Malformed("includeInactives must be true or false.")
         if "customrecordtype" in faults.barred_tables:
-            raise SearchError("INSUFFICIENT_PERMISSION", "Permission Violation: You need a higher permission.")
+            raise not_permitted()
         types = {} if "customrecordtype" in faults.hidden_tables else self._runner.custom_record_types()
         listed = "".join(
             f'<platformCore:customizationRef scriptId={quoteattr(name)} internalId="{id_}" type="customRecordType"/>'

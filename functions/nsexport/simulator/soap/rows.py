@@ -9,10 +9,10 @@ from typing import Any
 from xml.sax.saxutils import quoteattr
 from zoneinfo import ZoneInfo
 
+from nsexport.simulator.clock import SERVER_ZONE
 from nsexport.simulator.kinds import Kind, decode_timestamp
 from nsexport.simulator.searches.fields import Field
 from nsexport.simulator.searches.results import Results, Row
-from nsexport.simulator.soap.criteria import PACIFIC
 from nsexport.simulator.soap.envelopes import tag
 from nsexport.simulator.soap.schema import SearchType
 from nsexport.simulator.tables import enumeration_words
@@ -57,7 +57,7 @@ class RowWriter:
 
 
 def pacific(moment: datetime) -> str:
-    return moment.astimezone(PACIFIC).isoformat(timespec="milliseconds")
+    return moment.astimezone(SERVER_ZONE).isoformat(timespec="milliseconds")
 
 
 def _around(name: str, content: str) -> str:

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
-from zoneinfo import ZoneInfo
 
 from sqlglot import exp
 
 from nsexport.simulator import refusals
+from nsexport.simulator.clock import SERVER_ZONE
 from nsexport.simulator.database import Database, quoted
 from nsexport.simulator.faults import Faults
 from nsexport.simulator.kinds import Kind, encode_timestamp
@@ -15,8 +15,6 @@ from nsexport.simulator.suiteql.scope import Source
 from nsexport.simulator.suiteql.terms import Term, as_local, as_text
 from nsexport.simulator.tables import STOCK_COLUMNS, STOCKED_ITEM_TYPES, Table
 from nsexport.simulator.visibility import visible_rows
-
-_SERVER_ZONE = "America/Los_Angeles"
 
 
 @dataclass(frozen=True)
@@ -47,7 +45,7 @@ class Account:
 
     def now(self, node: exp.Expr) -> Term:
         if node.args.get("sysdate"):
-            return Term(f"'{self.moment.astimezone(ZoneInfo(_SERVER_ZONE)):%Y-%m-%d %H:%M:%S}'", Kind.DATE)
+            return Term(f"'{self.moment.astimezone(SERVER_ZONE):%Y-%m-%d %H:%M:%S}'", Kind.DATE)
         now = Term(f"'{encode_timestamp(self.moment)}'", Kind.TIMESTAMP)
         return as_local(now) if isinstance(node, exp.CurrentDate) else now
 
