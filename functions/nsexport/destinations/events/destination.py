@@ -56,20 +56,20 @@ class _Pass:
         while len(cursor.waiting) < _MOST_WAITING and (chunk := list(islice(unsent, _EVENTS_PER_CHECKPOINT))):
             last = chunk[-1][0]
             waiting = cursor.waiting + self._send(chunk)
-            self._keep(last.file)
+            self._log_sent_files(before=last.file)
             self._save(_Place(last.file, last.line + 1), waiting)
             if not self._step.may_continue():
                 raise Snooze
         if len(cursor.waiting) < _MOST_WAITING:
-            self._keep(len(self._content.files))
+            self._log_sent_files(before=len(self._content.files))
         if self._throttled:
             raise ThrottledError("EventBridge is throttling. If that lasts, ask AWS for a higher PutEvents quota.")
         if cursor.waiting:
             tries = min(place.tries for place in cursor.waiting)
             raise Snooze(wait=timedelta(seconds=min(2**tries, _LONGEST_WAIT_SECONDS)))
 
-    def _keep(self, end: int) -> None:
-        for file in range(self._cursor.next.file, end):
+    def _log_sent_files(self, *, before: int) -> None:
+        for file in range(self._cursor.next.file, before):
             keep_sent(self._step, self._content, file)
 
     def _unsent_events(self) -> Iterator[tuple[_Place, Line]]:
@@ -90,7 +90,7 @@ class _Pass:
         return enumerate(map(Line.parse, self._content.files[file].lines(self._step.runtime.blobs)))
 
     def _send(self, lines: Sequence[tuple[_Place, Line]]) -> list[_Place]:
-        """Returns those that are owed another try."""
+        """Returns the places of the events that are owed another try."""
         runtime, run = self._step.runtime, self._step.run
         events = [Event(run.export, run.id, line.type, line.detail) for _, line in lines]
         tried = try_events(runtime, events, [place.tries for place, _ in lines], run.policy.max_tries)

@@ -26,7 +26,7 @@ class Sent(Stored):
 
 
 def sent_log(runtime: Runtime, export: str) -> Items[Sent]:
-    """It stays under the first name, so it goes on across a rename."""
+    """The log stays under the export's first name, so it goes on across a rename."""
     return runtime.items(f"sent/{runtime.state_of(export).first_name}", Sent)
 
 

@@ -24,9 +24,10 @@ def announce(runtime: Runtime, state: ExportState) -> None:
     for notice, one in zip(waiting, try_events(runtime, events, tries, waiting[-1].max_tries), strict=True):
         if one.outcome == "given up":
             _give_up(runtime, state, notice, one.cause)
-        elif one.outcome != "throttled":
-            later = notice.model_copy(update={"tries": one.tries})
-            _replace(runtime, state.name, notice, None if one.outcome == "sent" else later)
+        elif one.outcome == "sent":
+            _replace(runtime, state.name, notice, None)
+        elif one.outcome == "refused":
+            _replace(runtime, state.name, notice, notice.model_copy(update={"tries": one.tries}))
 
 
 def _event(runtime: Runtime, export: str, notice: Notice) -> Event:

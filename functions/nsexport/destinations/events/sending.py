@@ -29,15 +29,17 @@ class Try(NamedTuple):
 def try_events(runtime: Runtime, events: Sequence[Event], tries: Sequence[int], max_tries: int) -> list[Try]:
     outcomes = []
     for refusal, before in zip(runtime.bus.put([_fitted(runtime, event) for event in events]), tries, strict=True):
-        if refusal is None or refusal.throttled:
-            outcomes.append(Try("throttled", before, refusal.code) if refusal else Try("sent", before))
+        if refusal is None:
+            outcomes.append(Try("sent", before))
+        elif refusal.throttled:
+            outcomes.append(Try("throttled", before, refusal.code))
         else:
             outcomes.append(Try("given up" if before + 1 >= max_tries else "refused", before + 1, refusal.code))
     return outcomes
 
 
 def _fitted(runtime: Runtime, event: Event) -> Event:
-    """Returns the data of a record that is too large for the bus goes into a file."""
+    """The data of a record that is too large for the bus goes into a file, and the event gets its address."""
     if len(event.detail) <= LARGEST_DETAIL:
         return event
     fields = fields_as_written(event.detail)

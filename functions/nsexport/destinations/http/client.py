@@ -27,7 +27,7 @@ _CONNECT_SECONDS, _READ_SECONDS, _BODY_SECONDS = 5, 20, 2
 _BYTES_READ, _CHARACTERS_KEPT = 2**16, 300
 _SHORTEST_SECRET = 8
 _LONGEST_RETRY_AFTER = timedelta(days=1)
-_PASSING = (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_EARLY, HTTPStatus.TOO_MANY_REQUESTS)
+_TRANSIENT = (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_EARLY, HTTPStatus.TOO_MANY_REQUESTS)
 _KEY = re.compile(r"(whsec_)?([A-Za-z0-9+/]{4}){4,}([A-Za-z0-9+/]{2}(==)?|[A-Za-z0-9+/]{3}=?)?")
 _HEADER = re.compile(r"[\w!#$%&'*+.^`|~-]+:[!-~]([ -~]*[!-~])?", re.ASCII)
 _OUR_HEADERS = re.compile(r"webhook-.*|content-length|transfer-encoding", re.IGNORECASE)
@@ -35,7 +35,7 @@ _OUR_HEADERS = re.compile(r"webhook-.*|content-length|transfer-encoding", re.IGN
 
 class Answer(NamedTuple):
     outcome: Literal["taken", "refused", "failed"]
-    # This holds nothing that the target wrote, and that is the start of its reply.
+    # The cause quotes nothing that the target wrote, so it may be logged. The start of the reply may quote the record.
     cause: str = ""
     reply: str = ""
     retry_at: datetime | None = None
@@ -81,20 +81,12 @@ class Target:
         }
         settings = _session().merge_environment_settings(self.url, {}, True, None, None)
         proxies = {} if is_loopback(host) else settings["proxies"]
+        timeouts, verify = (_CONNECT_SECONDS, _READ_SECONDS), settings["verify"] or True
         try:
-            # The adapter is called by itself, since a session adds ~/.netrc and reads a redirect's whole body.
             request = requests.Request("POST", self.url, headers=headers, data=body).prepare()
-            with (
-                _session()
-                .get_adapter(self.url)
-                .send(
-                    request,
-                    stream=True,
-                    timeout=(_CONNECT_SECONDS, _READ_SECONDS),
-                    verify=settings["verify"] or True,
-                    proxies=proxies,
-                ) as response
-            ):
+            # The adapter is called by itself, since a session adds ~/.netrc and reads a redirect's whole body.
+            adapter = _session().get_adapter(self.url)
+            with adapter.send(request, stream=True, timeout=timeouts, verify=verify, proxies=proxies) as response:
                 # A Retry-After in seconds counts from the reply.
                 answer = _answer(host, response, clock.now())
                 return answer._replace(reply=self._masked(answer.reply)[:_CHARACTERS_KEPT])
@@ -107,7 +99,8 @@ class Target:
         parts = urlsplit(self.url)
         values = [*self.headers.values(), parts.path, *(pair.partition("=")[2] for pair in parts.query.split("&"))]
         for secret in sorted({word for value in values for word in value.split()}, key=len, reverse=True):
-            reply = reply.replace(secret, "***") if len(secret) >= _SHORTEST_SECRET else reply
+            if len(secret) >= _SHORTEST_SECRET:
+                reply = reply.replace(secret, "***")
         return reply
 
 
@@ -131,7 +124,7 @@ def _answer(host: str, response: requests.Response, now: datetime) -> Answer:
     if HTTPStatus.OK <= status < HTTPStatus.MULTIPLE_CHOICES:
         return Answer("taken")
     cause, reply = f"{host} answered {status}.", " ".join(start.decode(errors="replace").split())
-    if status in _PASSING or status >= HTTPStatus.INTERNAL_SERVER_ERROR:
+    if status in _TRANSIENT or status >= HTTPStatus.INTERNAL_SERVER_ERROR:
         return Answer("failed", cause, reply, _retry_at(response.headers.get("Retry-After", "").strip(), now), status)
     cause += " Redirects are not followed." if status < HTTPStatus.BAD_REQUEST else ""
     return Answer("refused", cause, reply, status=status)

@@ -22,7 +22,7 @@ class Http(StagesEvents):
         for number in range(step.cursor or 0, len(content.files)):
             if step.run.mode == "once":
                 self._hold_write_backs(step, content, number)
-            # The bus comes first, and has kept them.
+            # Where the run also goes to the bus, that delivery came first and has logged these events.
             if "events" not in commit.prepared:
                 keep_sent(step, content, number)
             outbox.add_file(step.run.id, content.files[number], keep_retry_data=content.keep_retry_data)

@@ -37,10 +37,10 @@ class Parcel(Stored):
     resent_by: str | None = None
     # It is a person's retry of the problem with this key, and is withdrawn if that is resolved.
     retries: str | None = None
-    # So many of its lines are settled.
+    # This many of the file's lines are settled.
     done: int = 0
     tries: int = 0
-    # So many of those tries failed though the target had taken another event since the one before.
+    # This many tries failed though the target had taken another event since the try before.
     lone_failures: int = 0
     tried_at: datetime = LONG_AGO
     due_at: datetime = LONG_AGO
@@ -49,17 +49,17 @@ class Parcel(Stored):
 class Standing(Stored):
     """Holds how the target has been answering, and who is posting to it."""
 
-    # This is the feed's first name.
+    # This is the feed's first name, under which its outbox is stored.
     home: str
     lease: Lease | None = None
     # The rate, or the target's Retry-After, allows no post before this.
     closed_until: datetime = LONG_AGO
-    # So many turns in a row have failed, and the next waits until then.
+    # This many turns in a row have failed, and the next one waits until `backoff_until`.
     failures: int = 0
     backoff_until: datetime = LONG_AGO
     # Only events that had failed before failed in the last turn, so a new one need not wait.
     only_old_failed: bool = False
-    # So many posts in a row were refused for their address or their login.
+    # This many posts in a row were refused for their address or their login.
     refused_in_a_row: int = 0
     taken_at: datetime = LONG_AGO
     cause: str | None = None
@@ -118,7 +118,7 @@ class Outbox:
         )
 
     def parcel_of(self, run: str, line: Line, *, keep_retry_data: bool) -> Parcel:
-        """The caller stores it."""
+        """Writes the file of a parcel with one event. The caller saves the parcel."""
         key = self._new_key()
         with closing(LineWriter("gz")) as writer:
             writer.write([line.text])
@@ -137,10 +137,12 @@ class Outbox:
         """A poster may outlast its lease, so no parcel is moved back or brought back. A settled one is deleted."""
 
         def change(stored: Parcel) -> None:
-            for name, value in parcel if stored.done <= parcel.done else ():
-                setattr(stored, name, value)
+            if stored.done <= parcel.done:
+                for name, value in parcel:
+                    setattr(stored, name, value)
 
-        (items := self._items_of(parcel)).update(parcel.key, parcel, change)
+        items = self._items_of(parcel)
+        items.update(parcel.key, parcel, change)
         if parcel.done >= parcel.file.rows:
             self.runtime.blobs.delete([parcel.file.key])
             items.delete(parcel.key)
@@ -154,6 +156,7 @@ class Outbox:
         return due and max(due, standing.closed_until, standing.backoff_until)
 
     def is_in_hand(self) -> bool:
+        """Tells whether a poster holds the lease."""
         lease = self.standing().lease
         return lease is not None and not lease.is_over(self._now, self.runtime.process)
 

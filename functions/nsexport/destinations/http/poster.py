@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import timedelta
 from functools import partial
 from http import HTTPStatus
@@ -82,9 +82,8 @@ def take_turn(runtime: Runtime, name: str) -> None:
     feed = feeds_of(runtime.config)[name]
     assert feed.http is not None
     patience = 1 if standing.failures else AT_ONCE
-    turn = _Turn(
-        outbox, feed, standing, token, Pacer(runtime, feed.http.rate, standing.closed_until, ends_at, patience)
-    )
+    pacer = Pacer(runtime, feed.http.rate, standing.closed_until, ends_at, patience)
+    turn = _Turn(outbox, feed, standing, token, pacer)
     try:
         turn.run()
     finally:
@@ -100,8 +99,8 @@ class _Turn:
     standing: Standing
     token: str
     pacer: Pacer
-    # The lines of a large file serve many steps.
-    _cached: tuple[str, list[Line]] = field(default=("", []))
+    # This holds the key and the lines of the file last read, since a large one serves many steps.
+    _cached: tuple[str, list[Line]] = ("", [])
 
     def __post_init__(self) -> None:
         self.runtime = self.outbox.runtime
@@ -134,10 +133,8 @@ class _Turn:
                 return
 
     def _post(self, target: Target, line: Line) -> Answer:
-        answer, standing = (
-            target.post(outer_fields(line.detail)["id"], line.detail, self.runtime.clock),
-            self.standing,
-        )
+        answer = target.post(outer_fields(line.detail)["id"], line.detail, self.runtime.clock)
+        standing = self.standing
         if answer.outcome != "failed":
             standing.refused_in_a_row = standing.refused_in_a_row + 1 if answer.status in _NOT_OF_THE_EVENT else 0
         return answer._replace(outcome="failed") if standing.refused_in_a_row > _MOST_REFUSALS else answer
@@ -146,7 +143,9 @@ class _Turn:
         def change(latest: Standing) -> None:
             if latest.lease and latest.lease.token == self.token:
                 for name, value in self.standing:
-                    setattr(latest, name, latest.forced_at if name == "forced_at" else value)
+                    # A person may have forced another try during this turn.
+                    if name != "forced_at":
+                        setattr(latest, name, value)
 
         self.outbox.update(change)
 
@@ -162,9 +161,9 @@ class _Turn:
             yield from ((parcel, line) for line in lines)
 
     def _lines_left(self, parcel: Parcel) -> list[Line]:
-        if parcel.done >= parcel.file.rows or (
-            parcel.retries and not is_open(self.runtime, self.feed.name, parcel.retries)
-        ):
+        if parcel.done >= parcel.file.rows:
+            return []
+        if parcel.retries and not is_open(self.runtime, self.feed.name, parcel.retries):
             return []
         try:
             if self._cached[0] != parcel.file.key:
@@ -195,7 +194,7 @@ class _Turn:
         parcel.done += 1
 
     def _wait_again(self, parcel: Parcel, line: Line, answer: Answer) -> bool:
-        """Returns True if the event stays in this parcel."""
+        """An event that fails for the first time moves to a parcel of its own. Returns True if it stays in this one."""
         now, is_own = self.runtime.clock.now(), parcel.tries > 0
         failed = parcel if is_own else self.outbox.parcel_of(parcel.run, line, keep_retry_data=parcel.keep_retry_data)
         failed.lone_failures += is_own and not answer.retry_at and self.standing.taken_at >= failed.tried_at
@@ -221,15 +220,15 @@ class _Turn:
     def _give_up(self, parcel: Parcel, line: Line, cause: str, answer: Answer) -> None:
         problem = _problem_of(line, f"{cause} Fix the cause, and run `nsexport retry {self.feed.name}`.")
         problem.reply = (parcel.keep_retry_data and answer.reply) or None
-        reopen_problem(
-            self.runtime, self.feed.name, parcel.run, problem, line.detail if parcel.keep_retry_data else None
-        )
+        data = line.detail if parcel.keep_retry_data else None
+        reopen_problem(self.runtime, self.feed.name, parcel.run, problem, data)
 
     def _back_off(self, answer: Answer, *, only_old: bool) -> None:
         standing = self.standing
         standing.failures, standing.cause, standing.only_old_failed = standing.failures + 1, answer.cause, only_old
-        wait, may_be_its_own = _backoff(standing.failures), answer.status == HTTPStatus.INTERNAL_SERVER_ERROR
-        wait = min(wait, _BACKOFF_AFTER_500) if may_be_its_own and not only_old else wait
+        wait = _backoff(standing.failures)
+        if answer.status == HTTPStatus.INTERNAL_SERVER_ERROR and not only_old:
+            wait = min(wait, _BACKOFF_AFTER_500)
         standing.backoff_until = self.runtime.clock.now() + wait
         logger.warning("A target is failing", extra={"export": self.feed.name, "detail": answer.cause})
 
