@@ -14,7 +14,7 @@ from nsexport.model.problems import Rejection
 from nsexport.model.rows import ADDED_FIELDS
 from nsexport.model.samples import Sample
 from nsexport.sources.loader.calls import Log, Services, call_loader, call_partitioner
-from nsexport.sources.loader.queries import Item, Literals
+from nsexport.sources.loader.literals import Literals
 from nsexport.sources.loader.table import Full, Table
 
 __all__ = ["LoadResult", "RejectedRow", "run_loader"]
@@ -92,7 +92,7 @@ class _Results(Sample):
 class _Answers(Literals):
     answer: Callable[[str], Iterable[Mapping[str, str | None]]] | None
 
-    def query(self, suiteql: str, *, key: str | Sequence[str] = "id") -> Iterator[Item]:
+    def query(self, suiteql: str, *, key: str | Sequence[str] = "id") -> Iterator[dict[str, str | None]]:
         if self.answer is None:
             raise AssertionError("The loader queries NetSuite. Pass run_loader(netsuite=lambda suiteql: rows).")
         return map(dict, self.answer(suiteql))

@@ -5,7 +5,7 @@ from typing import Any
 from nsexport.config import Export, Feed
 from nsexport.model.fingerprint import fingerprint
 from nsexport.model.records import Record
-from nsexport.model.rows import ADDED_FIELDS, ADDED_TO_SAVES
+from nsexport.model.rows import ADDED_FIELDS, ADDED_TO_SAVES, Row
 from nsexport.netsuite.catalog import record_type as catalogued
 from nsexport.sources.links import fill, netsuite_page
 
@@ -35,7 +35,8 @@ class RecordDetails:
         fields = {**columns, "id": record_id} if self._has_internal_id else columns
         record_type = record.record_type or export.record
         # A deletion names its own type, whose page may not be known.
-        link = export.link or ((page_type := export.record or record_type) and netsuite_page(self._account, page_type))
+        page_type = export.record or record_type
+        link = export.link or (page_type and netsuite_page(self._account, page_type))
         return {
             "id": fingerprint(version),
             "name": export.name,
@@ -44,9 +45,13 @@ class RecordDetails:
             "record_id": record_id,
             "change": record.change,
             "changed_at": row["_changed_at"],
-            "link": fill(link, ((export.group_rows and read["rows"]) or [{}])[0] | read | fields) if link else None,
+            "link": fill(link, self._first_line(read) | read | fields) if link else None,
             "data": record.event_data or columns,
         }
+
+    def _first_line(self, read: Row) -> Row:
+        """The link of a grouped record may name a column of its first line."""
+        return read["rows"][0] if self._export.group_rows and read["rows"] else {}
 
 
 class SaveDetails:

@@ -13,7 +13,7 @@ _PARTITION = "listeners"
 
 class Heard(Stored):
     listening_since: datetime | None = None
-    # This tells which saves the listener asked for, when it was last in the file.
+    # This tells which saves the listener asked for when the configuration last had it.
     subject: str | None = None
     last_at: datetime | None = None
     # These settings are those of the latest save, which the outbox may have sent before an earlier one.

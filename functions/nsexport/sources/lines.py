@@ -35,7 +35,7 @@ def follows_transactions(export: Export) -> bool:
 
 
 def selectables_of(export: Export) -> tuple[RecordSelectable, RecordSelectable]:
-    """Returns that of the transactions, and then that of the lines."""
+    """Returns the selectable of the transactions, and then that of the lines."""
     assert export.record is not None
     if export.on and not {"created", "updated"} <= set(export.on):
         raise UsageError(f'exports.{export.name}.on: lines are followed only with both "created" and "updated".')
@@ -54,7 +54,7 @@ class LinesSource:
 
     @cached_property
     def parents(self) -> SuiteQLSource:
-        # Lines are read while a page of their parents is in hand, so the next page may not be on its way.
+        # Lines are read while a page of their parents is in hand, so the next page must not be asked for ahead.
         return SuiteQLSource(
             self.runtime, _of_parents(self.export), selectables_of(self.export)[0], self.host, lambda _: _Inline()
         )
@@ -69,10 +69,8 @@ class LinesSource:
 
     def plan(self, request: Request, cache: SchemaCache, now: datetime) -> SourcePlan:
         if isinstance(request, Refetch):
-            parents, request = (
-                request.repair.parents,
-                request.model_copy(update={"window": Window(end=now, full=False)}),
-            )
+            parents = request.repair.parents
+            request = request.model_copy(update={"window": Window(end=now, full=False)})
             partitions = [
                 {"repair": parents[at : at + _PARENTS_AT_ONCE]} for at in range(0, len(parents), _PARENTS_AT_ONCE)
             ]
@@ -112,7 +110,6 @@ class LinesSource:
         return reading.model_copy(update={"parent": PARENT})
 
     def _read_lines(self, reading: Reading, saved_at: Mapping[int, str], output: Output) -> None:
-
         def emit(records: Sequence[Record]) -> None:
             for record in records:
                 record.parent = parent = record.row[PARENT]
@@ -143,6 +140,8 @@ class _Inline(Executor):
 
 
 class _Parents(Relay):
+    """Hands each page of transactions to `take`, and leaves the job's progress to `output`."""
+
     def __init__(self, take: Callable[[Sequence[Record]], None], output: Output) -> None:
         super().__init__(take)
         self._output, self.cursor = output, output.cursor

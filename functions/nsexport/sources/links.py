@@ -12,14 +12,12 @@ from nsexport.config.families import FAMILIES
 from nsexport.config.links import LINK_FIELD
 from nsexport.config.netsuite import host_label
 from nsexport.model.errors import UsageError
-from nsexport.netsuite.catalog import record_type
+from nsexport.netsuite.catalog import ENTITIES, LINE_TABLES, record_type
 
 _LONGEST = 8000
-_ENTITY = "common/entity/entity.nl?id={{id}}"
-_LINE = "accounting/transactions/transaction.nl?id={{transaction}}"
 # The keys are SuiteQL tables. The first three pages lead on to that of the record's own type.
 _PAGES = {
-    "entity": _ENTITY,
+    **dict.fromkeys(ENTITIES, "common/entity/entity.nl?id={{id}}"),
     "item": "common/item/item.nl?id={{id}}",
     "transaction": "accounting/transactions/transaction.nl?id={{id}}",
     "account": "accounting/account/account.nl?id={{id}}",
@@ -28,9 +26,7 @@ _PAGES = {
     "department": "common/otherlists/departmenttype.nl?id={{id}}",
     "location": "common/otherlists/locationtype.nl?id={{id}}",
     "subsidiary": "common/otherlists/subsidiarytype.nl?id={{id}}",
-    "transactionaccountingline": _LINE,
-    "transactionline": _LINE,
-    **dict.fromkeys(("contact", "customer", "employee", "job", "partner", "vendor"), _ENTITY),
+    **dict.fromkeys(LINE_TABLES, "accounting/transactions/transaction.nl?id={{transaction}}"),
 }
 
 

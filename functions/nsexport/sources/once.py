@@ -71,6 +71,8 @@ class OnceSource:
 
 @dataclass(frozen=True)
 class _Marking:
+    """Marks the records that an earlier run published, so that they are written back and not published again."""
+
     output: Output
     published: set[int]
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from nsexport.config import Export
 from nsexport.config.suiteql_with import with_all_named, without_with
 from nsexport.model.errors import UsageError
+from nsexport.model.rows import ADDED_FIELDS
 from nsexport.netsuite.catalog import RecordType, record_type
 from nsexport.netsuite.metadata import CustomFields, Types
 from nsexport.sources.query_motion import motions_of_query
@@ -14,8 +15,6 @@ from nsexport.sources.select_list import read_select_list, tables_named, without
 from nsexport.sources.suiteql.relation import Relation
 from nsexport.sources.suiteql.schema_notes import Expectation, merge_types
 from nsexport.sources.tracking import tracking_for
-
-_ADDED_TO_EVERY_ROW = ("_key", "_op", "_changed_at", "_run")
 
 
 class QuerySelectable:
@@ -85,7 +84,7 @@ class QuerySelectable:
     def _check_names(self) -> None:
         at = f"exports.{self._export.name}"
         for name, times in Counter(self.named).items():
-            if times > 1 or name in _ADDED_TO_EVERY_ROW or name == "links":
+            if times > 1 or name in ADDED_FIELDS or name == "links":
                 clash = "two columns" if times > 1 else "a column that nsexport or NetSuite adds"
                 raise UsageError(f"{at}.query: {name!r} is the name of {clash}. Rename one with AS.")
         if not self.is_all_named:

@@ -28,7 +28,7 @@ from nsexport.sources.inbox import Inbox, Message
 _MESSAGES_PER_RUN = 500
 # A run's events are held in memory and sent with no checkpoint between them, and a commit cannot be split afterwards.
 _BYTES_PER_RUN = 16 * 2**20
-# So many bodies of a megabyte may be in memory at once.
+# This many bodies of a megabyte may be in memory at once.
 _MESSAGES_PER_STEP = 25
 _CALLS_AT_ONCE = 8
 _SLOW = timedelta(seconds=2)
@@ -41,11 +41,8 @@ def inbox_of(runtime: Runtime, name: str, state: ExportState | None = None) -> I
 
 class SavesSource:
     def __init__(self, runtime: Runtime, listener: Feed, host: Host) -> None:
-        self.inbox, self.clock, self.new_executor = (
-            inbox_of(runtime, listener.name),
-            runtime.clock,
-            runtime.new_executor,
-        )
+        self.inbox = inbox_of(runtime, listener.name)
+        self.clock, self.new_executor = runtime.clock, runtime.new_executor
 
     def moment(self) -> Moment:
         return Moment(self.clock.now().replace(microsecond=0), None)
@@ -116,10 +113,7 @@ def _record(event_id: str, save: Save) -> Record:
 
 
 class InboxClearing(Destination):
-    """This is a listener's last delivery.
-
-    Until it is complete no other run starts, so none meets these messages again.
-    """
+    """A listener's last delivery. Until it is complete no other run starts, so none meets these messages again."""
 
     is_atomic = True
 

@@ -7,6 +7,8 @@ from nsexport.config import Export
 from nsexport.model.errors import UsageError
 from nsexport.netsuite.catalog import RecordType
 
+_NewBy = Literal["timestamp", "window", "key"]
+
 
 @dataclass(frozen=True)
 class Tracking:
@@ -14,11 +16,13 @@ class Tracking:
     rows: bool = True
     # A record is published when it is new, and not after an edit.
     only_new: bool = False
-    # A record is new if its creation timestamp is, if it is in the window at all, or if its key was never published.
-    new_by: Literal["timestamp", "window", "key"] | None = None
+    # A record is new if its creation lies in the window, if it is in the window at all, or if its key is unpublished.
+    new_by: _NewBy | None = None
     # Only new records are followed, and one may first get through `where` or the transform by a later edit.
     enters_late: bool = False
+    # A record that no longer meets `where` is removed.
     left_filter: bool = False
+    # The deletion log is read for this type.
     deletions_of: RecordType | None = None
     # These changes would be followed but for the export's own `key`.
     lost_to_key: tuple[str, ...] = ()
@@ -58,14 +62,14 @@ def tracking_for(export: Export, type_: RecordType | None) -> Tracking:
             f'exports.{export.name}.on: NetSuite logs a deletion only by a record\'s type and `id`, so "deleted" '
             'needs a `record` whose key is `id`. Export such a record, or take "deleted" out of `on`.'
         )
-    has_timestamp = bool(type_ and type_.created)
-    new_by: Literal["timestamp", "window", "key"] = "timestamp" if has_timestamp else "key"
+    knows_creation = bool(type_ and type_.created)
+    new_by: _NewBy = "timestamp" if knows_creation else "key"
     only_new = created and not updated
-    goes_by_creation = bool(type_ and has_timestamp and export.date_field in (None, (type_.created,)))
+    goes_by_creation = bool(type_ and knows_creation and export.date_field in (None, (type_.created,)))
     enters_late = bool(
         only_new and goes_by_creation and (export.where or export.transform) and type_ and type_.modified
     )
-    if not updated and (has_timestamp or export.date_field) and not enters_late:
+    if not updated and (knows_creation or export.date_field) and not enters_late:
         new_by = "window"
     can_leave = bool(type_ and export.where and updated)
     lost = {"deleted records": is_logged and export.on is None, "records that leave `where`": can_leave}

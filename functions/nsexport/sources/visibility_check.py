@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from pydantic import Field
 
 from nsexport.config import Export
+from nsexport.model.items import Items
 from nsexport.model.source import FullLoadNeeded, Host
 from nsexport.model.stored import Stored
 from nsexport.model.visibility import NOUNS, Visibility, newly_seen
@@ -23,15 +24,19 @@ class _Seen(Stored):
     noted_at: datetime | None = None
 
 
+def _notes(runtime: Runtime) -> Items[_Seen]:
+    return runtime.items("sights", _Seen)
+
+
 def note_visibility(runtime: Runtime, export: str, visibility: Visibility) -> None:
     def change(seen: _Seen) -> None:
         seen.visibility, seen.noted_at = visibility, runtime.clock.now()
 
-    runtime.items("sights", _Seen).update(export, _Seen(), change)
+    _notes(runtime).update(export, _Seen(), change)
 
 
 def carry_visibility(runtime: Runtime, old: str, new: str) -> None:
-    if (seen := runtime.items("sights", _Seen).get(old)) and seen.noted_at:
+    if (seen := _notes(runtime).get(old)) and seen.noted_at:
         note_visibility(runtime, new, seen.visibility)
 
 
@@ -40,7 +45,7 @@ class VisibilityCheck:
     runtime: Runtime
     export: Export
     host: Host
-    # It stores what it sees even outside a run. Otherwise trying a role out binds no later run.
+    # With this, what the role sees is stored even outside a run. Without it, trying a role out binds no later run.
     binds: bool = False
     _noted: Visibility | None = None
 
@@ -54,7 +59,7 @@ class VisibilityCheck:
             return {table: {} for table in NOUNS}
         if self._noted is not None and not is_full:
             return self._noted
-        seen = self.runtime.items("sights", _Seen).get(self.export.name) or _Seen(visibility=cached or {})
+        seen = _notes(self.runtime).get(self.export.name) or _Seen(visibility=cached or {})
         if seen.visibility and seen.noted_at is None:
             self.note(seen.visibility)
         is_fresh = not is_full and seen.noted_at and self.runtime.clock.now() - seen.noted_at < _EMPTY_TRUSTED_FOR

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from http import HTTPStatus
 from typing import Any, NamedTuple
 
 from pydantic import Field
@@ -186,11 +187,10 @@ class WriteBack(Destination):
 
     def _write_back(self, step: Step, one: PendingWrite, progress: _Progress) -> None:
         try:
-            self.runtime.netsuite().set_checkbox(
-                _API_TYPES.get(one.record_type, one.record_type), one.record_id, one.field
-            )
+            api_type = _API_TYPES.get(one.record_type, one.record_type)
+            self.runtime.netsuite().set_checkbox(api_type, one.record_id, one.field)
         except (RefusedError, ServerFailedError) as error:
-            is_missing = isinstance(error, RefusedError) and error.status == 404
+            is_missing = isinstance(error, RefusedError) and error.status == HTTPStatus.NOT_FOUND
             is_gone = is_missing and one.was_missing
             then = "It was missing twice, so it is not tried again." if is_gone else "The next run tries again."
             page = netsuite_page(self.runtime.config.netsuite.account, one.record_type)
@@ -210,18 +210,17 @@ class WriteBack(Destination):
         progress.done += 1
 
     def _leave_for_next_run(self, step: Step, share: str, left: list[PendingWrite]) -> None:
-        key = (
-            documents.save(self.runtime.blobs, step.work_key("unticked.json"), _PendingWrites(writes=left))
-            if left
-            else None
-        )
+        key = None
+        if left:
+            key = documents.save(self.runtime.blobs, step.work_key("unticked.json"), _PendingWrites(writes=left))
 
         def change(state: ExportState) -> None:
             if state.active_run(step.run.id) is None:
                 raise LeaseLost
             pending = state.bookmark.states.get(self.name, {}).get("unticked", {})
             pending.pop(share, None)
-            pending.update({share: key} if key else {})
+            if key:
+                pending[share] = key
 
         self.runtime.update_state(step.run.export, change)
 

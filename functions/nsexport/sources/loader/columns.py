@@ -30,7 +30,7 @@ class DeclaredColumns:
     def __init__(self, export: Export) -> None:
         self._export = export
         self._declared: dict[str, _Declared] = {}
-        # The configuration file has them in lower case.
+        # Each label is found by its lower-case form, which is how the configuration file names it.
         self._labels: dict[str, str] = {}
 
     def add(self, label: str, max_length: int | None, type_: str, *, is_xml: bool = False) -> Column:
@@ -58,6 +58,7 @@ class DeclaredColumns:
                 raise ValueError(f"`{setting}` names {missing[0]!r}. Declare that column before the first insert.")
 
     def fit(self, given: object) -> tuple[Row, int]:
+        """Returns the row, and the characters that its values take. Raises Misfit."""
         if not isinstance(given, Mapping):
             raise Misfit(f"The row is a {type(given).__name__}. Insert a dict of labels and values.")
         row: Row = dict.fromkeys(self._declared)

@@ -3,8 +3,6 @@
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from datetime import UTC, date, datetime
-from decimal import Decimal
 from functools import lru_cache
 from typing import Any
 
@@ -19,32 +17,15 @@ from nsexport.model.source import Snooze
 from nsexport.netsuite import sql
 from nsexport.netsuite.client import NetSuite
 from nsexport.netsuite.private_fields import PRIVATE_FIELDS
+from nsexport.sources.loader.literals import Literals
 from nsexport.sources.suiteql.keys import Key, KeyRange
 from nsexport.sources.suiteql.projection import Projection, Star
 from nsexport.sources.suiteql.reader import RangeReader
 from nsexport.sources.suiteql.relation import Relation
-from nsexport.usercode.values import publishable
 
 Item = dict[str, str | None]
 
 InSlot = Callable[[Callable[[NetSuite], Any]], Any]
-
-
-class Literals:
-    def literal(self, value: str | int | Decimal | date | datetime) -> str:
-        match value:
-            case bool():
-                return sql.quoted("T" if value else "F")
-            case str():
-                return sql.quoted(value)
-            case int() | Decimal():
-                # After a minus, a bare negative number would start a comment.
-                return f"({publishable(Decimal(value))})"
-            case datetime() if value.utcoffset() is not None:
-                return sql.literal(value.astimezone(UTC).replace(tzinfo=None).isoformat(" ", "seconds"), "timestamp")
-            case date() if not isinstance(value, datetime):
-                return sql.literal(value.isoformat(), "date")
-        raise TypeError("a literal is text, an int, a Decimal, a date, or a datetime with a zone.")
 
 
 @dataclass(frozen=True)
@@ -137,6 +118,8 @@ def _selected_names(suiteql: str) -> frozenset[str] | None:
 
 
 class _OnePage(Relay):
+    """Stops the reader after each page, so that no slot is held while the loader works on the rows."""
+
     def __init__(self) -> None:
         super().__init__(lambda rows: self.rows.extend(rows))
 

@@ -10,6 +10,7 @@ from typing import Any
 
 from nsexport.config import Export
 from nsexport.contexts import DataSource
+from nsexport.model.remembered import Remembered
 from nsexport.model.request import Refetch, Replay, Request
 from nsexport.model.source import Host, Moment, Output, Reading, SchemaCache, SourcePlan
 from nsexport.pipeline.runtime import Runtime
@@ -41,7 +42,7 @@ class LoaderSource:
             return SourcePlan(reading, [None])
         partitions: list[Any] = [None]
         if name := self.export.partitioner:
-            guest, services = self._receive(name)
+            guest, services = self._guest_for(name)
             partitions = guest.run(lambda: call_partitioner(self._function(name), services))
             self._watch.finish()
         # One job takes a sample from as many partitions as it needs.
@@ -50,6 +51,7 @@ class LoaderSource:
         return SourcePlan(reading, partitions, has_timestamps=bool(self.export.date_field))
 
     def read(self, reading: Reading, partition_info: Any, output: Output) -> None:
+        """The notes are a dict in a repair, and the list of partitions in the mode "limit"."""
         if isinstance(reading.notes, dict):
             for replay in reading.notes["replays"]:
                 self._replay(output, Replay(**replay))
@@ -67,14 +69,14 @@ class LoaderSource:
 
     def _load(self, output: Output, number: int, info: Any, since: datetime | None, room: int | None) -> int | None:
         """Returns the room that is left."""
-        guest, services = self._receive(self.export.loader)
+        guest, services = self._guest_for(self.export.loader)
         table = Table(self.export, output, guest.ask, number, room)
         guest.run(lambda: call_loader(self._function(self.export.loader), services, table, info, since))
         self._watch.finish()
         return table.room
 
     def _replay(self, output: Output, replay: Replay) -> None:
-        guest, services = self._receive(self.export.loader)
+        guest, services = self._guest_for(self.export.loader)
         table, info = ReplayTable(self.export, output, guest.ask, replay.rows), replay.partition_info
         with suppress(Full):
             guest.run(lambda: call_loader(self._function(self.export.loader), services, table, info, None))
@@ -82,7 +84,7 @@ class LoaderSource:
     def _function(self, name: str | None) -> Callable[[Any], object]:
         return import_function(self.runtime.config.folder, name or "")
 
-    def _receive(self, function: str | None) -> tuple[Guest, Services]:
+    def _guest_for(self, function: str | None) -> tuple[Guest, Services]:
         export, host, hide = self.export, self.host, hiding(self._secrets)
         guest = Guest(function or "", host.is_overdue, hide)
         log = Log(lambda level, message: guest.ask(partial(host.log, level, hide(message))))
@@ -96,7 +98,7 @@ class LoaderSource:
     def _watch(self) -> Watch:
         return Watch(VisibilityCheck(self.runtime, self.export, self.host))
 
-    @cached_property
+    @Remembered
     def _secrets(self) -> dict[str, str]:
         return {
             name: self.runtime.read_secret(f"secret_{name}", secret_id)

@@ -28,6 +28,7 @@ class Table:
         self._export, self._output, self._ask, self.room = export, output, ask, room
         self._partition = str(partition_number)
         self._columns = DeclaredColumns(export)
+        # The job's cursor holds the loader's own, and the number of rows inserted before it.
         self.cursor: Any = output.cursor[0] if output.cursor else None
         self._inserted: int = output.cursor[1] if output.cursor else 0
         self._lock = threading.RLock()
@@ -126,7 +127,7 @@ class ReplayTable(Table):
         self.finish()
 
     def checkpoint(self, cursor: Any) -> None:
-        """Its cursor is of other rows."""
+        """The loader's cursor counts its own rows, not the replayed ones, so it is ignored."""
 
     def finish(self) -> None:
         with self._lock:

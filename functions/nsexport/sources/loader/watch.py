@@ -1,4 +1,4 @@
-"""A loader's queries cannot carry the check of what the role sees, so it follows them."""
+"""Checks what the role sees after a loader's queries, since their SQL is the user's and cannot hold the check."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -19,7 +19,6 @@ class Watch:
     _is_due: bool = False
 
     def call(self, call: Callable[[NetSuite], Any]) -> Any:
-
         def watched() -> Any:
             self._is_due = True
             result = call(self.visibility_check.runtime.netsuite())

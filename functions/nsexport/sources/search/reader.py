@@ -23,7 +23,7 @@ from nsexport.sources.search.records import Records, check_groups_differ
 @dataclass(frozen=True)
 class _Place:
     after: int | None
-    # These tell where the page before started, its rows, and how many its count left for this one.
+    # The page before started after this id and held `rows`. By its count, `rows_left` were still to come.
     started_after: int | None = None
     rows: int = 0
     rows_left: int = 0

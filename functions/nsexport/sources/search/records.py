@@ -22,6 +22,7 @@ from nsexport.usercode.fitting import fitter
 class Records:
     export: Export
     columns: SearchColumns
+    # Each record takes its `change`, `only_if` and `is_newly_created` from this one.
     pattern: Record
     # A delta has the window's start here, and a bound on the timestamp of a row that shows none.
     start: str | None
@@ -55,10 +56,8 @@ class Records:
     def _version(self, key: str, members: list[tuple[SearchRow, Record]]) -> list[Record]:
         """All rows of a key are one version, and are published together."""
         first, records = members[0][0], [record for _, record in members]
-        timestamp, rows = (
-            max((one.timestamp for one, _ in members if one.timestamp), default=None),
-            [one.row for one in records],
-        )
+        timestamp = max((one.timestamp for one, _ in members if one.timestamp), default=None)
+        rows = [one.row for one in records]
         changed_by = content = None
         if self.changed_by:
             if any(one.id != first.id for one, _ in members):

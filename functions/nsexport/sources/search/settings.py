@@ -1,3 +1,5 @@
+"""Which API runs a saved search, and what can be checked of its settings offline."""
+
 from nsexport.config import Export
 from nsexport.model.errors import UsageError
 from nsexport.netsuite import sql
@@ -18,7 +20,6 @@ def searches_for(netsuite: NetSuite, export: Export, search: str) -> Searches:
 
 
 def check_search(export: Export) -> None:
-    """It makes no request."""
     tracking_for(export, None)
     timestamp, *others = export.date_field or (None,)
     try:

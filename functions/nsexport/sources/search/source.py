@@ -4,7 +4,8 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from datetime import datetime
-from functools import cached_property, partial
+from functools import partial
+from math import ceil
 from typing import Any
 
 from pydantic import Field
@@ -13,6 +14,7 @@ from nsexport.config import Export
 from nsexport.model.columns import Column
 from nsexport.model.errors import NsexportError
 from nsexport.model.records import Record
+from nsexport.model.remembered import Remembered
 from nsexport.model.request import Incremental, Reconcile, Refetch, Request, Window
 from nsexport.model.rows import timestamp_text
 from nsexport.model.source import FullLoadNeeded, Moment, Output, Reading, SchemaCache, SourcePlan
@@ -55,7 +57,7 @@ class SearchSource:
     export: Export
     concurrency: int
     new_executor: Callable[[int], Executor]
-    # It is told whether a full load is planned. It returns what the role sees, and raises if that is less than before.
+    # Given whether a full load is planned, this returns what the role sees, and raises if that is less than before.
     look: Callable[[bool], Visibility]
 
     def moment(self) -> Moment:
@@ -80,10 +82,8 @@ class SearchSource:
                 columns.meet(self.searches.page(latest).fields)
             columns.keep_earlier()
         self._check_sample(sample, first)
-        published = {column.origin: column.type for column in cache.columns}
-        for origin, column in columns.by_origin.items() if isinstance(request, Incremental | Reconcile) else ():
-            if published.get(origin, column.type) != column.type:
-                raise FullLoadNeeded(f"The column {column.name!r} is now {column.type}.")
+        if isinstance(request, Incremental | Reconcile):
+            _check_types_kept(columns, cache)
 
         before = _Notes.model_validate(cache.notes) if cache.notes else None
         if before and not window.full:
@@ -146,17 +146,16 @@ class SearchSource:
         self.look(False)
         return deletions
 
-    @cached_property
+    @Remembered
     def _description(self) -> Description:
         return self.searches.describe()
 
     def _request(self, description: Description, window: Window, columns: SearchColumns) -> PageRequest:
         export = self.export
         has_timestamp = (export.published_mode == "delta" or export.date_field) and not description.is_summary
+        date_field = export.date_field[0] if export.date_field else None
         criteria = Criteria(
-            timestamp=timestamp_of(description.search_type, next(iter(export.date_field or ()), None))
-            if has_timestamp
-            else None,
+            timestamp=timestamp_of(description.search_type, date_field) if has_timestamp else None,
             start=window.start,
             end=window.end,
             or_no_timestamp=window.start is not None and (window.full or window.end is None),
@@ -189,8 +188,8 @@ class SearchSource:
         return self.searches.page(replace(request, criteria=Criteria(), size=SMALLEST_PAGE)).total > 0
 
     def _partitions(self, request: PageRequest, total: int) -> list[dict[str, int | None]]:
-        pages = -(-total // request.size)
-        pages_each = min(max(-(-pages // (self.concurrency * _PARTITIONS_PER_SLOT)), _FEWEST_PAGES), _MOST_PAGES)
+        pages = ceil(total / request.size)
+        pages_each = min(max(ceil(pages / (self.concurrency * _PARTITIONS_PER_SLOT)), _FEWEST_PAGES), _MOST_PAGES)
         cuts: list[int] = []
         if pages > pages_each and self.export.mode != "limit" and not request.description.is_summary:
             cuts = self.searches.cuts(request.criteria, request.size, pages_each)
@@ -205,3 +204,10 @@ class SearchSource:
         if notes.is_silent:
             return Record({}, None)
         return Record({}, "created" if tracking.new_by == "key" and notes.had_index else "updated")
+
+
+def _check_types_kept(columns: SearchColumns, cache: SchemaCache) -> None:
+    published = {column.origin: column.type for column in cache.columns}
+    for origin, column in columns.by_origin.items():
+        if published.get(origin, column.type) != column.type:
+            raise FullLoadNeeded(f"The column {column.name!r} is now {column.type}.")
