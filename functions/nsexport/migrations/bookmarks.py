@@ -1,3 +1,5 @@
+"""The first release called a bookmark a position, and kept no copy of the one before a commit."""
+
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -15,7 +17,8 @@ _REPEATED_HOUR = timedelta(hours=1)
 def bookmark(position: dict[str, Any], run: dict[str, Any] | None) -> dict[str, Any]:
     fields = {_RENAMED.get(name, name): value for name, value in position.items()}
     indexes = {name: fields.pop(name) for name in ("carried", "members", "families")}
-    format_, files_lag = "parquet" if fields.pop("in_parquet", False) else "jsonl", fields.pop("files_lag")
+    format_ = "parquet" if fields.pop("in_parquet", False) else "jsonl"
+    files_lag = fields.pop("files_lag")
     once = {"first_run": fields.pop("ticked_lineage"), "unticked": fields.pop("unticked")}
     is_of_loader = run and run["traits"].get("runs_user_code")
     # A loader's next window began at its watermark.
@@ -29,10 +32,7 @@ def bookmark(position: dict[str, Any], run: dict[str, Any] | None) -> dict[str, 
 
 
 def estimated_bookmark(runner: Runner, config: Config, state: ExportState, run: Run) -> Bookmark:
-    """Returns a commit did not note the bookmark before it.
-
-    This one leads to a full load whose events begin early enough.
-    """
+    """Stands in for the bookmark before a commit. It leads to a full load whose events begin early enough."""
     now, export = state.bookmark, config.exports.get(run.export)
     earlier = runner.history(run.export).scan(after=run.id, descending=True)
     since = next((one.watermark for one in earlier if one.status == "succeeded" and one.watermark), None)

@@ -19,7 +19,7 @@ from nsexport.model.stored import Part, Stored
 
 Entries = Iterator[tuple[str, Entry]]
 
-# Members that differed only in so many last characters shared a bucket, in which a mark followed each one's tail.
+# Keys that differed only in this many last characters shared a bucket, which held each one's tail and state.
 _TAIL = 3
 _BUCKETS_PER_STEP = 10
 _TOPIC = "conversion"
@@ -33,11 +33,11 @@ class Conversion(Part):
     shards: Level = []
 
     def steps(self, blobs: Blobs, stem: str) -> Iterator[None]:
-        by_number = _load(blobs, self.files["families"])["buckets"] if self.files["families"] else {}
+        by_number = load_fields(blobs, self.files["families"])["buckets"] if self.files["families"] else {}
         buckets = [by_number[number] for number in sorted(by_number, key=int)]
         for start in range(self.buckets_done, len(buckets), _BUCKETS_PER_STEP):
             keys = buckets[start : start + _BUCKETS_PER_STEP]
-            entries = (entry for key in keys for entry in lines(_load(blobs, key)["families"]))
+            entries = (entry for key in keys for entry in lines(load_fields(blobs, key)["families"]))
             self.shards += shards_of(blobs, entries, f"{stem}lines-{start}")
             self.buckets_done = start + len(keys)
             yield
@@ -47,9 +47,9 @@ class Conversion(Part):
         deque(self.steps(blobs, stem), 0)
         levels, members, carried = list[Level](), self.files["members"], self.files["carried"]
         if members:
-            levels += as_levels(shards_of(blobs, _members(_load(blobs, members)["buckets"]), f"{stem}members"))
+            levels += as_levels(shards_of(blobs, _members(load_fields(blobs, members)["buckets"]), f"{stem}members"))
         if carried:
-            levels += as_levels(shards_of(blobs, versions(_load(blobs, carried)["versions"]), f"{stem}carried"))
+            levels += as_levels(shards_of(blobs, versions(load_fields(blobs, carried)["versions"]), f"{stem}carried"))
         is_partial = not (members or self.files["families"])
         directory = Directory(levels=levels + as_levels(self.shards), is_partial=is_partial)
         return documents.save(blobs, f"{stem}{INDEX_DIRECTORY}", directory)
@@ -102,5 +102,5 @@ def _members(buckets: Mapping[str, str]) -> Entries:
             yield name + cells[at : at + _TAIL].lstrip("\0"), Entry(KeyState(cells[at + _TAIL]))
 
 
-def _load(blobs: Blobs, key: str) -> dict[str, Any]:
+def load_fields(blobs: Blobs, key: str) -> dict[str, Any]:
     return documents.load(blobs, key, Stored).model_dump()

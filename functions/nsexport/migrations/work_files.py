@@ -14,9 +14,10 @@ from nsexport.model import documents
 from nsexport.model.errors import MissingFileError
 from nsexport.model.ports import INDEX_DIRECTORY, Blobs
 from nsexport.model.rows import timestamp_text
-from nsexport.model.stored import Stored
 
 Fields = dict[str, Any]
+
+_KINDS_BY_PURPOSE = {"backfill": "backfill", "repair": "refetch"}
 
 
 def repair(old: Fields) -> Fields:
@@ -30,8 +31,7 @@ def plan(blobs: Blobs, key: str, run: Run, config: Config, old: Fields) -> Field
     indexes["families"] = earlier_families if window["full"] else families
     knows_keys = bool(indexes["members"] or indexes["families"])
     request = {
-        "kind": {"backfill": "backfill", "repair": "refetch"}.get(run.purpose or "")
-        or ("full" if window["full"] else "incremental"),
+        "kind": _KINDS_BY_PURPOSE.get(run.purpose or "", "full" if window["full"] else "incremental"),
         "window": window,
         "news": old["reading"]["news"],
         "has_index": knows_keys or not window["full"],
@@ -41,7 +41,7 @@ def plan(blobs: Blobs, key: str, run: Run, config: Config, old: Fields) -> Field
     if window["full"]:
         request["events_from"] = timestamp_text(datetime.fromisoformat(events_from)) if events_from else ""
     if run.repair:
-        request["repair"] = repair(documents.load(blobs, run.repair, Stored).model_dump())
+        request["repair"] = repair(key_index.load_fields(blobs, run.repair))
     feed = config.exports.get(run.export) or config.listeners.get(run.export)
     settings: Fields = {name: None for name in (feed.to if feed else ()) if name != "events" or run.is_announced}
     unticked, tick_jobs = old.pop("unticked"), old.pop("tick_jobs")
@@ -68,7 +68,7 @@ def slice_list(blobs: Blobs, is_full: bool, index: str | None, old: Fields) -> F
 
 
 def _slice(blobs: Blobs, is_full: bool, before: KeyIndex, old: Fields) -> Fields:
-    index, pieces = documents.load(blobs, old["index"], Stored).model_dump(), old.get("pieces", [])
+    index, pieces = key_index.load_fields(blobs, old["index"]), old.get("pieces", [])
     # Without members, a full load's keys still tell all that it published.
     published = index["members"] or (index["keys"] if is_full and not (old["dropped"] or index["families"]) else [])
     entries = dict(chain(key_index.current(published), key_index.versions(index["versions"])))

@@ -14,13 +14,13 @@ from nsexport.model.json_text import TooDeepError
 from nsexport.netsuite.values import CONVERTERS
 from nsexport.usercode.values import instant_text, publishable, whole_text
 
-# Any decimal of so many digits comes back from a float as it was written.
+# Any decimal of this many digits comes back from a float as it was written.
 _DIGITS_OF_A_FLOAT = 15
 _BOOLEANS = {"true": True, "t": True, "1": True, "false": False, "f": False, "0": False}
 
 
 def fitter(column: Column) -> Callable[[Any], Any]:
-    """Gives a row's value for one that is not None. Its ValueError completes "The column ...", and quotes nothing."""
+    """Returns the converter for values other than None. Its ValueError completes "The column ...", and quotes none."""
     if column.kind == "text":
         return _text
     if column.kind == "json":

@@ -29,13 +29,15 @@ class Stopped(BaseException):
 
 
 class Guest:
+    """Makes one call of the user's code. The worker calls `run`, and the user's threads call `ask`."""
+
     def __init__(self, name: str, is_overdue: Callable[[], bool], hide: Callable[[str], str] = str) -> None:
         self._name, self._is_overdue, self._hide = name, is_overdue, hide
         self._asked: SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None] = SimpleQueue()
         self._lock, self._stopped = threading.Lock(), False
 
     def ask(self, call: Callable[[], Result]) -> Result:
-        """Any of the user's threads may call this."""
+        """Has the worker make the call, and waits for its result."""
         answer: Future[Result] = Future()
         with self._lock:
             if self._stopped:

@@ -17,6 +17,7 @@ Result = TypeVar("Result")
 class Turns:
     name: str
     clock: Clock
+    # A call that takes this long over one item is given up.
     patience: timedelta
     is_overdue: Callable[[], bool]
 

@@ -27,7 +27,7 @@ _KINDS: dict[type, Kind] = {
     date: "date",
 }
 
-# Unlike `repr`, it stops at a depth.
+# Unlike `repr`, this stops at a fixed depth, so it describes a row however deeply that is nested.
 _DESCRIBER = reprlib.Repr()
 vars(_DESCRIBER).update(dict.fromkeys(("maxdict", "maxlist", "maxstring", "maxother"), _LARGEST_RETRY_DATA))
 
@@ -91,10 +91,7 @@ def instant_text(instant: datetime) -> str:
 
 
 def retry_data(row: object) -> bytes:
-    """Returns whatever a rejected row was, as JSON.
-
-    What JSON cannot hold is described in text. Null if it is too large.
-    """
+    """Returns a rejected row as JSON, or null if it is too large. What JSON cannot hold is described in text."""
     data = _as_json(row)
     return data if len(data) <= _LARGEST_RETRY_DATA else b"null"
 
