@@ -1,4 +1,4 @@
-"""Prints each figure beside its target, as Markdown. Exits with 1 if one is missed. See docs/benchmarks.md."""
+"""Prints each figure beside its target, as Markdown. Exits 1 if one is missed. See docs/internals/benchmarks.md."""
 
 import argparse
 import sys

@@ -1,4 +1,4 @@
-"""Nothing here was measured on AWS or NetSuite. docs/benchmarks.md repeats the figures."""
+"""Nothing here was measured on AWS or NetSuite. docs/internals/benchmarks.md repeats the figures."""
 
 SECONDS = {
     "refusal": 0.1,

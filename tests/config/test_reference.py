@@ -10,7 +10,7 @@ from nsexport.model.errors import UsageError
 from tests.support.schema import schema_faults
 
 ROOT = Path(__file__).parents[2]
-REFERENCE = (ROOT / "docs/configuration.md").read_text(encoding="utf-8")
+REFERENCE = (ROOT / "docs/reference/configuration.md").read_text(encoding="utf-8")
 SECTIONS = [
     ("netsuite", NetSuite, {"account": 1}),
     ("aws", Aws, {}),

@@ -1,4 +1,4 @@
-"""Plays seeds of the simulation. docs/simulation.md explains it."""
+"""Plays seeds of the simulation. docs/internals/simulation.md explains it."""
 
 import argparse
 import sys

@@ -1,11 +1,11 @@
-"""The SQL of docs/querying.md."""
+"""The SQL of docs/guides/files.md."""
 
 import re
 from pathlib import Path
 
 import duckdb
 
-PAGE = (Path(__file__).parents[2] / "docs/querying.md").read_text(encoding="utf-8")
+PAGE = (Path(__file__).parents[2] / "docs/guides/files.md").read_text(encoding="utf-8")
 # The Parquet query that the first release documented, which users have copied.
 OVER_ALL_FILES = """
 WITH runs AS (

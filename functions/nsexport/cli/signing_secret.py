@@ -16,6 +16,6 @@ def show_signing_secret(config: Config, *, rotate: bool, yes: bool) -> None:
             keys = rotated(keys, now)
             deployment.store_signing_keys(keys)
     show(keys.current)
-    tell("Give it to NetSuite under Setup > Company > Preferences > API Secrets, as docs/suitescript.md describes.")
+    tell("Give it to NetSuite under Setup > Company > Preferences > API Secrets, as docs/guides/listeners.md says.")
     if keys.previous_until and keys.previous_until > now:
         tell(f"The secret before it is accepted until {timestamp_text(keys.previous_until)}.", "yellow")

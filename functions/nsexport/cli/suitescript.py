@@ -28,7 +28,7 @@ def suitescript(
         tell(note, "yellow")
     posting = f"posts to {target}" if target else "posts nothing"
     show(f"Wrote the project for NetSuite account {settings.netsuite.account} to {folder}. It {posting}.")
-    secrets = " Before the first time, make the API secrets of docs/suitescript.md." if settings.listeners else ""
+    secrets = " Before the first time, make the API secrets of docs/guides/listeners.md." if settings.listeners else ""
     tell(f"Run `suitecloud project:deploy` there.{secrets}")
 
 

@@ -39,7 +39,7 @@ def with_remedy(runner: Runner, run: Run, error: LostFileError) -> NotResumableE
         return NotResumableError(f"{cause} The next run starts afresh, and reads again whatever is not published.")
     cost = "What this run has already published or sent then goes out a second time."
     if latest.bookmark_before is None:
-        cost += ' An earlier release made the commit, so see "Lost work files" in docs/runbook.md first.'
+        cost += ' An earlier release made the commit, so see "Lost work files" in docs/guides/runbook.md first.'
     return NotResumableError(
         f"{cause} Restore the file and run `nsexport retry {run.export}`. Or run `nsexport cancel {run.export}`, "
         f"after which the next run reads the same changes again. {cost}"

@@ -108,7 +108,7 @@ class DamagedItemError(NsexportError):
     def __init__(self, partition: str, key: str) -> None:
         super().__init__(
             f"The item {key} of the partition {partition} in nsexport's table is damaged. Restore the table from a "
-            'backup, or delete the item as docs/runbook.md describes under "Damaged state".'
+            'backup, or delete the item as docs/guides/runbook.md describes under "Damaged state".'
         )
 
 

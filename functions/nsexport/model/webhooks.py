@@ -24,7 +24,7 @@ _TOO_DEEP = f"is nested more than {_DEEPEST} levels deep"
 
 class MalformedError(NsexportError):
     def __init__(self, fault: str) -> None:
-        super().__init__(f"The body {fault}. docs/listeners.md describes a webhook's body.")
+        super().__init__(f"The body {fault}. docs/reference/events.md describes a webhook's body.")
 
 
 class Arrival(Stored):

@@ -1,4 +1,4 @@
-"""The ways in which the simulated account can misbehave. docs/simulator.md describes each."""
+"""The ways in which the simulated account can misbehave. docs/internals/simulator.md describes each."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field

@@ -1,4 +1,4 @@
-"""The SQL of docs/querying.md, run by DuckDB on files that real runs published."""
+"""The SQL of docs/guides/files.md, run by DuckDB on files that real runs published."""
 
 import json
 from datetime import date

@@ -56,7 +56,8 @@ def explained(without_stack: str = "") -> Iterator[None]:
             raise UsageError(f"AWS did not accept your credentials ({code}). {_SIGN_IN}") from error
         if code in DENIED:
             raise UsageError(
-                f"{error}\nAsk for that permission, or use another AWS_PROFILE. docs/cli.md names the policies."
+                f"{error}\nAsk for that permission, or use another AWS_PROFILE. "
+                "docs/reference/cli.md names the policies."
             ) from error
         raise NsexportError(f"{error}\nTry again. If it lasts, check that the stack's resources exist.") from error
     except (sdk.BotoCoreError, ResponseParserError) as error:

@@ -90,7 +90,7 @@ class GlueTables:
                 raise TransientError(f"Glue could not serve the table {table}: {error}\nTry again later.") from error
             raise NsexportError(
                 f"Glue refused a call for the table {table}: {error}\nCheck that the caller has the permissions in "
-                "docs/cli.md, and that no Lake Formation setting or catalog policy shuts it out."
+                "docs/reference/cli.md, and that no Lake Formation setting or catalog policy shuts it out."
             ) from error
         except (BotoCoreError, ResponseParserError) as error:
             raise TransientError(f"Glue did not answer for the table {table}: {error}\nTry again later.") from error

@@ -9,7 +9,7 @@ from nsexport.backends.local.database import explained, open_database
 from nsexport.model.ports import Item
 
 PAGE_SIZE = 100
-_IF_MOVED = 'Each export then starts again with a full load: see "Damaged state" in docs/runbook.md.'
+_IF_MOVED = 'Each export then starts again with a full load: see "Damaged state" in docs/guides/runbook.md.'
 
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS items (
