@@ -39,8 +39,16 @@ def test_the_readmes_table_lists_every_page():
 
 
 def test_the_command_line_page_names_every_command_and_option():
-    page = prose(ROOT / "docs/cli.md")
+    page = prose(ROOT / "docs/reference/cli.md")
     commands = get_command(app).commands
     options = {option for one in commands.values() for param in one.params for option in param.opts if option[0] == "-"}
     assert commands.keys() - set(re.findall(r"^\| `([a-z]+)", page, re.MULTILINE)) == set()
     assert options - set(re.findall(r"--[a-z-]+", page)) == set()
+
+
+def test_every_page_that_a_source_file_names_exists():
+    folders = ("functions", "infra", "benchmarks", "examples")
+    files = [*(file for folder in folders for file in (ROOT / folder).rglob("*.py")), ROOT / "nsexport.toml"]
+    named = {page for file in files for page in re.findall(r"docs/[\w/]+\.md", file.read_text(encoding="utf-8"))}
+    assert named
+    assert {page for page in named if not (ROOT / page).exists()} == set()
