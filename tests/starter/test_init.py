@@ -175,6 +175,7 @@ def test_git_sees_no_credentials_keys_or_local_state(folder):
             {"url": "ssh://git@example.com/n.git", "vcs_info": {"vcs": "git", "commit_id": "ab"}, "subdirectory": "s"},
             "git+ssh://git@example.com/n.git@ab#subdirectory=s",
         ),
+        ({"url": "file:///n", "vcs_info": {"vcs": "git", "commit_id": "ab"}}, "git+file://localhost/n@ab"),
         (None, None),
     ],
 )

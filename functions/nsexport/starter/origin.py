@@ -20,7 +20,8 @@ def installed_from() -> str | None:
     # The file is meant for version control, so a login or a signed query stays out of it.
     url = re.sub(r"(?<=://)(?!git@)[^/]*@|\?.*", "", record["url"])
     if vcs := record.get("vcs_info"):
-        url = f"{vcs['vcs']}+{url}@{vcs['commit_id']}"
+        # The pip that comes with Python 3.11 refuses a repository's URL that has no host.
+        url = f"{vcs['vcs']}+{url.replace('file:///', 'file://localhost/')}@{vcs['commit_id']}"
     return f"{url}#subdirectory={record['subdirectory']}" if "subdirectory" in record else url
 
 
