@@ -22,9 +22,10 @@ class Bookmark(Part):
     has_published: bool = False
     schema_cache: str | None = None
     index: str | None = None
-    # The next poll's request repeats these two.
+    # The next poll's request repeats these three.
     was_reread: bool = False
     was_miscounted: bool = False
+    rows_last_read: int | None = None
     # This pass is under way, and that one was the last to end.
     reconciling: Pass | None = None
     reconciled: EndedPass | None = None

@@ -54,6 +54,8 @@ class _Request(Part):
     keys_from: datetime | None = None
     # The last run met the versions and deletions from this timestamp on, and this one may meet them again.
     seen_from: str = ""
+    # If this run moves a delta's watermark, the next window starts no earlier than this.
+    next_start: datetime | None = None
     # The run publishes what it meets, whether or not that version was published before.
     resends: bool = False
     # A run has failed since the last success, or a full load was asked for, so the source checks what it has cached.
@@ -76,6 +78,8 @@ class Incremental(_Request):
     was_reread: bool = False
     # The last poll read another number of rows than it expected.
     was_miscounted: bool = False
+    # The run that set the watermark read so many rows, besides deletions.
+    rows_last_read: int | None = None
 
 
 class Backfill(_Request):

@@ -47,7 +47,7 @@ class SliceOutput:
 
     def emit(self, records: Sequence[Record]) -> None:
         notes = self._writer.provisional
-        notes.counts["read"] += len(records)
+        notes.counts.update(read=len(records), deletions_read=sum(record.is_deletion for record in records))
         # The user's code is never asked for a missing key, and its slice may be all of its rows.
         if not (self._traits.runs_user_code or self._plan.reading.parent):
             notes.keys += [record.row["_key"] for record in records]

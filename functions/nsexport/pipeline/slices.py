@@ -23,6 +23,7 @@ from nsexport.pipeline.plans import Plan
 _KEPT_IN_MEMORY = 8 * 2**20
 # Level 6 saves about a fifth of the bytes, and halves the rows a second.
 _GZIP_LEVEL = 1
+_COUNTS = ("rows", "dropped", "surplus", "deletions_read", "keys_added", "keys_removed")
 
 
 class StagedFile(Part):
@@ -52,6 +53,8 @@ class Slice(Part):
     # These count the records that the transform dropped, and how many more rows it made than it took.
     dropped: int = 0
     surplus: int = 0
+    # So many of the source's records were deletions, whether or not they were published.
+    deletions_read: int = 0
     # So many keys enter and leave the current state. A slice that was converted has no count.
     keys_added: int = 0
     keys_removed: int = 0
@@ -154,7 +157,7 @@ class SliceWriter:
             shards=write_shards(blobs, self.saved.entries, partial("{}-{}".format, stem)),
             rejections=self.rejections.store(blobs, stem),
             inserts=self.inserts.store(blobs, stem),
-            **{name: self.saved.counts[name] for name in ("rows", "dropped", "surplus", "keys_added", "keys_removed")},
+            **{name: self.saved.counts[name] for name in _COUNTS},
             is_counted=True,
         )
 

@@ -93,6 +93,7 @@ def _moves(step: Step, export: Export, staged: Staged, manifest: Manifest, direc
     return moves | {
         "was_reread": False,
         "was_miscounted": staged.rows_read - staged.total("keys_removed") != plan.expected_rows,
+        "rows_last_read": staged.rows_read - staged.total("deletions_read"),
         "watermark": plan.watermark,
         "next_from": plan.next_from,
         "config_hash": config_hash(export),

@@ -50,6 +50,8 @@ def _poll(step: Step, export: Export, source: Source, moment: Moment, start: Sta
     window = window_for(export, watermark, moment, earliest)
     request = Incremental(window=window, change_window=window, **start.facts(window.start))
     request.was_reread, request.was_miscounted = start.bookmark.was_reread, start.bookmark.was_miscounted
+    request.rows_last_read = start.bookmark.rows_last_read
+    request.next_start = _next_start(export, moment, max(moment.now, watermark), earliest)
     made = plan_from(step, request, source.plan(request, start.cache, moment.now))
     made.index = start.bookmark.index
     for destination in destinations(step.runtime, export.to):
@@ -61,6 +63,7 @@ def _full_load(step: Step, export: Export, source: Source, moment: Moment, start
     request = Full(window=window_for(export, None, moment, None), **start.facts(None))
     events_from = first_events_from(export, moment, start.left_off) if export.mode == "delta" else None
     request.change_window = change_window_of_full_load(export, moment, events_from) if events_from else None
+    request.next_start = _next_start(export, moment, moment.now, None) if export.mode == "delta" else None
     is_same_config = start.bookmark.config_hash == config_hash(export)
     request.follows_polls = is_same_config and request.has_index
     planned = source.plan(request, start.cache, moment.now)
@@ -77,6 +80,11 @@ def _full_load(step: Step, export: Export, source: Source, moment: Moment, start
     return _with_bookmark(made, export, moment, start, None, None)
 
 
+def _next_start(export: Export, moment: Moment, watermark: datetime, earliest: datetime | None) -> datetime:
+    start = look_back(watermark, export.overlap, moment.zone)
+    return max(start, earliest or start)
+
+
 def _with_bookmark(
     made: Plan, export: Export, moment: Moment, start: Start, builds_on: datetime | None, earliest: datetime | None
 ) -> Plan:
@@ -85,7 +93,6 @@ def _with_bookmark(
     # If the role is merely blind, moving on would skip whatever it cannot see.
     made.watermark = max(moment.now, builds_on or moment.now) if made.shows_rows else builds_on
     if export.mode == "delta" and made.watermark:
-        next_start = look_back(made.watermark, export.overlap, moment.zone)
-        made.next_from = timestamp_text(max(next_start, earliest or next_start))
+        made.next_from = timestamp_text(_next_start(export, moment, made.watermark, earliest))
     made.revision, made.kept_in_cache = moment.revision, start.cache.model_extra or {}
     return made

@@ -12,6 +12,7 @@ from nsexport.model.request import Window
 from nsexport.model.rows import timestamp_text
 from nsexport.netsuite import deletion_log, sql
 from nsexport.netsuite.client import NetSuite
+from nsexport.sources.suiteql.buckets import Skipped, bucket_of
 from nsexport.sources.suiteql.counts import Count, count
 from nsexport.sources.suiteql.keys import Key
 from nsexport.sources.suiteql.removals import (
@@ -35,6 +36,9 @@ class Changes:
     # A creation or a deletion counts as a change within this span. It is None outside a delta.
     change_window: Window | None
     known: SchemaNotes
+    # The next poll meets again the rows of this span. It is None where their sums could not spare it that.
+    next_overlap: Window | None = None
+    skipped: Skipped | None = None
 
     @property
     def removals(self) -> list[Removals]:
@@ -79,6 +83,10 @@ class Changes:
         if self.tracking.enters_late and relation.created and (since := self._all_keys_known_from):
             created = relation.column(relation.created)
             conditions.append(sql.any_of([sql.at_or_after(created, since), f"{created} IS NULL"]))
+        if self.skipped:
+            buckets = ", ".join(f"{bucket:d}" for bucket in self.skipped["except_buckets"])
+            later = relation.changed_since(datetime.fromisoformat(self.skipped["before"]))
+            conditions.append(sql.any_of([later, *([f"{bucket_of(self.key)} IN ({buckets})"] if buckets else [])]))
         return conditions
 
     @property
@@ -98,7 +106,9 @@ class Changes:
         others = {removals.name: (removals.key, removals.conditions) for removals in self.removals}
         # A preview has no times, and the first window of the log has to tell its old entries by theirs.
         preview = self.count_is_proof and (self.known.log_is_continued or "deletions" not in others)
-        count_all = partial(count, netsuite, self.key, conditions, check_key=not relation.key_is_sure, preview=preview)
+        since = self.next_overlap and self.next_overlap.start
+        recent, check_key = relation.changed_since(since) if since else None, not relation.key_is_sure
+        count_all = partial(count, netsuite, self.key, conditions, check_key=check_key, preview=preview, recent=recent)
         if "deletions" not in others:
             return count_all(others=others)
         try:

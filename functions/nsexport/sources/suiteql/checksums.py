@@ -10,6 +10,8 @@ from nsexport.netsuite.client import NetSuite
 from nsexport.sources.suiteql.ordering import Ordering
 from nsexport.sources.suiteql.schema_notes import Checksum, Checksums
 
+# This names the call among those that a plan has given up.
+CHECKSUMS = "checksums"
 _EQUAL_RANGES = 8
 _FEWEST_ROWS_TO_CUT = 4000
 _NARROWEST_RANGE = 1024

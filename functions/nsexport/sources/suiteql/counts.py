@@ -44,6 +44,8 @@ class Count:
     key_fault: NsexportError | None = None
     # A subsidiary or a book has become visible, or was deleted.
     visibility_has_changed: bool = False
+    # So many of the rows meet the condition `recent`.
+    recent: int = 0
 
     @property
     def tally(self) -> Tally:
@@ -73,6 +75,7 @@ def count(
     others: Mapping[str, tuple[Key, Sequence[str]]] | None = None,
     tables: Sequence[str] = (),
     preview: bool = False,
+    recent: str | None = None,
 ) -> Count:
     """With `check_key`, also find whether the key repeats or is null among these rows.
 
@@ -85,8 +88,10 @@ def count(
     tables = [*relation.named_tables, *tables]
     visible = visibility_counts(relation.visibility)
     has_key = [f"{first} IS NOT NULL" for first in key.expressions[:1]]
+    measures = _tally_columns(key) | (_key_checks(key) if check_key else {})
+    measures |= {"nsx_recent": f"SUM(CASE WHEN {recent} THEN 1 ELSE 0 END)"} if recent else {}
     parts = {
-        "here": _Part(_tally_columns(key) | (_key_checks(key) if check_key else {}), relation.table, conditions),
+        "here": _Part(measures, relation.table, conditions),
         "anywhere": _Part({"nsx_rows": _row_count(key)}, relation.table, [*relation.scope, *has_key, "ROWNUM <= 1"]),
         **{f"table {table}": _Part({}, table, ["ROWNUM <= 1"]) for table in tables},
         **{name: _Part(_tally_columns(other), other.relation.table, where) for name, (other, where) in others.items()},
@@ -108,7 +113,8 @@ def count(
     tables_with_rows = frozenset(table for table in tables if f"table {table}" in answers)
     tallies = {name: _tally(answers[name]) for name in others}
     previews = {name: listed for name in others if len(listed := _preview(name, items)) == tallies[name].rows}
-    return Count(*here, shows_rows, tables_with_rows, tallies, previews, fault, is_changed)
+    recent_rows = _number(answers["here"], "nsx_recent")
+    return Count(*here, shows_rows, tables_with_rows, tallies, previews, fault, is_changed, recent_rows)
 
 
 def _union(parts: Mapping[str, _Part]) -> str:

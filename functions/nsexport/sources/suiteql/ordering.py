@@ -74,6 +74,12 @@ class Ordering:
         joined = " || ',' || ".join(f"ORA_HASH({value})" for value in values)
         return f"MOD(ORA_HASH({joined} || ','), {_HASHES})"
 
+    @property
+    def is_hashed_in_part(self) -> str:
+        """Gives the condition that a row holds more text than `row_hash` takes in."""
+        texts = [self.relation.column(name) for name, type_ in self.types.items() if type_ == "text"]
+        return " OR ".join(f"LENGTH({column}) > {_HASHED_CHARACTERS}" for column in texts) or "1 = 0"
+
     def between(self, after: Prefix | None, through: Prefix | None) -> list[str]:
         return [*([self._beyond(after)] if after else []), *(self._up_to(through) if through else [])]
 

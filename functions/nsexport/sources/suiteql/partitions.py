@@ -10,6 +10,7 @@ from typing import NotRequired
 from nsexport.model.errors import IncompleteError
 from nsexport.netsuite import sql
 from nsexport.netsuite.client import NetSuite
+from nsexport.sources.suiteql.buckets import Skipped
 from nsexport.sources.suiteql.counts import Preview
 from nsexport.sources.suiteql.keys import Key, KeyRange, KeyValue
 from nsexport.sources.suiteql.ordering import Ordering
@@ -31,6 +32,7 @@ class Partition(KeyRange):
     previews: NotRequired[dict[str, Preview]]
     # Every row in the range is read, whatever `parts` says, and any other that was published is removed.
     is_compared: NotRequired[bool]
+    skipped: NotRequired[Skipped]
 
 
 def is_cut_by_pages(rows: int, page_size: int) -> bool:

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from decimal import Decimal
+from functools import partial
 
 from nsexport.config import Export
 from nsexport.migrations import schema_cache as first_release
@@ -15,11 +16,14 @@ from nsexport.model.request import Reconcile, Request, Window
 from nsexport.model.source import FullLoadNeeded, Host, Reading, SchemaCache, SourcePlan
 from nsexport.netsuite import deletion_log, sql
 from nsexport.pipeline.runtime import Runtime
+from nsexport.sources.suiteql.buckets import Skipped
 from nsexport.sources.suiteql.changes import Changes
+from nsexport.sources.suiteql.checksums import CHECKSUMS
 from nsexport.sources.suiteql.comparing import compared
 from nsexport.sources.suiteql.counts import Count, count
 from nsexport.sources.suiteql.keys import Key
 from nsexport.sources.suiteql.ordering import Ordering
+from nsexport.sources.suiteql.overlap import Overlap
 from nsexport.sources.suiteql.partitions import Partition
 from nsexport.sources.suiteql.projection import published_type
 from nsexport.sources.suiteql.relation import MOST_NAMED_COLUMNS, Relation
@@ -90,7 +94,8 @@ class Planner:
         self._met_since = [column.name for column in self.cache.columns if column.name not in self.before.names]
         self._visibility_check = VisibilityCheck(self.runtime, self.export, self.host)
         visibility = self._visibility_check.known(is_full=self.window.full, cached=self.before.visibility)
-        self._known = self.before.model_copy(update={"starred": [], "visibility": visibility}, deep=True)
+        afresh = {"starred": [], "visibility": visibility, "overlap_sums": None}
+        self._known = self.before.model_copy(update=afresh, deep=True)
         self._is_learnt = False
         to_confirm = self.before.model_copy(update={"names": [*self.before.names, *self._met_since]})
         self._survey = Survey(
@@ -131,6 +136,7 @@ class Planner:
     def plan(self, *, may_cut: bool = True) -> SourcePlan:
         self._note_history(change_window := self.request.change_window)
         sizing = self._size_full_load(change_window) if self.window.full else self._size_poll(change_window)
+        sizing = self._sum_overlap(sizing)
         assert sizing.counted is not None
         sizing.may_cut &= may_cut
         self._finish(sizing)
@@ -219,11 +225,41 @@ class Planner:
             self._learn()
         return sizing
 
-    def _sizing(self, key: Key, change_window: Window | None) -> Sizing:
-        export = self.export
+    def _sum_overlap(self, sizing: Sizing) -> Sizing:
+        """Returns the sizing of the rows that are still to be read."""
+        known, counted = self._known, self._count(sizing)
+        # The sums take in only the columns that can be named, and a star may have brought others.
+        is_summable = self.window.full or set(self._met_since) <= set(known.names)
+        overlap = Overlap.of(sizing.changes, self.ordering(), self.request, self.before.overlap_sums, counted)
+        if not (overlap and is_summable and self.before.may_ask_for_checksums(self.now)):
+            return sizing
+        if CHECKSUMS not in self.given_up:
+            self.ask(partial(overlap.take_sums, self.netsuite, partial(self.given_up.add, CHECKSUMS)))
+        if CHECKSUMS in self.given_up:
+            known.checksums_refused_at = self.now
+            return sizing
+        if not self.window.full:
+            # A poll's count decides what it reads, so it has to take in every row that the sums do.
+            sizing = self._sizing(sizing.changes.key, sizing.changes.change_window, overlap.skipped)
+            if (counted := self._count(sizing)).key_fault:
+                raise counted.key_fault
+        known.overlap_sums = overlap.for_next_poll(counted.rows)
+        return sizing
+
+    @property
+    def _next_overlap(self) -> Window | None:
+        start, relation = self.request.next_start, self.selectable.relation
+        # A record's own sum would not show a change to its lines.
+        if not (start and self.selectable.tracking.rows and relation.timestamps) or relation.lines:
+            return None
+        is_read = self.window.start is None or self.window.start <= start
+        return Window(start=start, end=self.window.end or self.now, full=False) if is_read else None
+
+    def _sizing(self, key: Key, change_window: Window | None, skipped: Skipped | None = None) -> Sizing:
+        export, tracking = self.export, self.selectable.tracking
         return Sizing(
             self.netsuite,
-            Changes(export, self.selectable.tracking, key, self.window, change_window, self._known),
+            Changes(export, tracking, key, self.window, change_window, self._known, self._next_overlap, skipped),
             self.concurrency,
             self.given_up,
             self.host,
@@ -383,4 +419,10 @@ def _partitions(sizing: Sizing) -> list[Partition]:
     is_proof = len(ranges) == 1 and sizing.changes.count_is_proof
     parts = {name: list(tally) if is_proof else None for name, tally in found.items()}
     previews = {name: listed for name, listed in counted.previews.items() if is_proof and listed}
-    return [Partition(after=one["after"], through=one["through"], parts=parts, previews=previews) for one in ranges]
+    partitions = [
+        Partition(after=one["after"], through=one["through"], parts=parts, previews=previews) for one in ranges
+    ]
+    if skipped := sizing.changes.skipped:
+        for partition in partitions:
+            partition["skipped"] = skipped
+    return partitions

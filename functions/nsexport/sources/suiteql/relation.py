@@ -1,5 +1,6 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 
 from nsexport.model.request import Window
 from nsexport.model.visibility import Visibility
@@ -58,6 +59,9 @@ class Relation:
 
     def conditions(self, window: Window) -> list[str]:
         return [*self.scope, *([f"({self.where})"] if self.where else []), *self.within(window)]
+
+    def changed_since(self, instant: datetime) -> str:
+        return sql.any_of(sql.at_or_after(self.column(name), instant) for name in self.timestamps)
 
     def is_parent(self, column: str, window: Window) -> str:
         """Gives the condition that the column names a record which changed in the window, or one of whose lines did."""

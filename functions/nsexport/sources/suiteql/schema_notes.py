@@ -1,6 +1,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Protocol
 
 from pydantic import Field
@@ -12,6 +12,11 @@ from nsexport.netsuite.catalog import RecordType
 from nsexport.netsuite.metadata import CustomFields, Types
 from nsexport.sources.suiteql.relation import Relation
 from nsexport.sources.tracking import Tracking
+
+_REFUSAL_HOLDS_FOR = timedelta(days=1)
+
+# Each bucket has the number of its rows and the sum of their hashes, or None if a hash covers only part of its row.
+BucketSums = dict[int, tuple[int, int] | None]
 
 
 class Checksum(Part):
@@ -31,6 +36,14 @@ class Checksums(Part):
     @property
     def cuts(self) -> list[int]:
         return [one.through for one in self.ranges if one.through is not None]
+
+
+class OverlapSums(Part):
+    """A run took these sums of the rows in the window, and then set out to read `rows_to_read` rows in all."""
+
+    window: Window
+    buckets: BucketSums
+    rows_to_read: int
 
 
 class SchemaNotes(Part):
@@ -69,6 +82,10 @@ class SchemaNotes(Part):
     learnt_at: datetime | None = None
     checksums: Checksums | None = None
     checksums_refused_at: datetime | None = None
+    overlap_sums: OverlapSums | None = None
+
+    def may_ask_for_checksums(self, now: datetime) -> bool:
+        return self.checksums_refused_at is None or now - self.checksums_refused_at >= _REFUSAL_HOLDS_FOR
 
 
 @dataclass(frozen=True)

@@ -86,7 +86,7 @@ class SuiteQLSource:
         if "repair" in partition_info:
             read_repair(partial(self.read_where, reading), self.key(reading), reading, partition_info, output)
             return
-        changes = self.changes(reading)
+        changes = replace(self.changes(reading), skipped=partition_info.get("skipped"))
         if partition_info.get("is_compared"):
             self._compare(reading, changes, partition_info, output)
             return

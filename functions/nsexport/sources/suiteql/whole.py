@@ -2,19 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import timedelta
 from functools import partial
 
 from nsexport.model.request import Full, Incremental, Window
 from nsexport.model.source import SourcePlan
-from nsexport.sources.suiteql.checksums import best_cuts, joined, mark_read, read_checksums
+from nsexport.sources.suiteql.checksums import CHECKSUMS, best_cuts, joined, mark_read, read_checksums
 from nsexport.sources.suiteql.comparing import bounds_of, compared
 from nsexport.sources.suiteql.planning import Planner
 from nsexport.sources.suiteql.rounds import optional
 from nsexport.sources.suiteql.schema_notes import Checksums, SchemaNotes
-
-_REFUSAL_HOLDS_FOR = timedelta(days=1)
-_CALL = "checksums"
 
 
 def plan_whole(planner: Planner) -> SourcePlan:
@@ -60,9 +56,8 @@ def _take(planner: Planner, cuts: Sequence[int]) -> Checksums | None:
     given_up, ordering = planner.given_up, planner.ordering()
     conditions = ordering.relation.conditions(Window(full=True))
     call = partial(read_checksums, ordering=ordering, conditions=conditions, cuts=cuts if ordering.has_lead else [])
-    refused_at = planner.before.checksums_refused_at
-    if _CALL not in given_up and not (refused_at and planner.now - refused_at < _REFUSAL_HOLDS_FOR):
-        planner.ask(lambda: taken.append(optional(planner.netsuite, call, partial(given_up.add, _CALL))))
+    if CHECKSUMS not in given_up and planner.before.may_ask_for_checksums(planner.now):
+        planner.ask(lambda: taken.append(optional(planner.netsuite, call, partial(given_up.add, CHECKSUMS))))
     return taken[-1]
 
 
@@ -72,7 +67,7 @@ def _noting(planner: Planner, planned: SourcePlan, sums: Checksums | None) -> So
     if sums and all(one.was_read for one in sums.ranges):
         planned = replace(planned, expected_rows=sum(one.rows for one in sums.ranges))
     # A column that has gone is refused too, and is no reason to do without checksums.
-    if _CALL in planner.given_up and set(planner.before.names) <= set(notes.names):
+    if CHECKSUMS in planner.given_up and set(planner.before.names) <= set(notes.names):
         notes.checksums_refused_at = planner.now
     planned.reading.notes = notes.model_dump(mode="json")
     return planned
