@@ -1,18 +1,18 @@
-"""Times the import of the webhook handler, and a webhook's way through `nsexport listen` to its event."""
+"""Times the webhook handler's cold start, and a webhook's way through `nsexport listen` to its event."""
 
 import os
-import platform
 import sqlite3
 import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from benchmarks.cold_start import cold_start, write_bundle
 from benchmarks.figures import Figure, Sizes
 from benchmarks.project import project
 from nsexport.simulator import Simulator
@@ -26,20 +26,9 @@ contexts = ["userinterface"]
 on = ["edit"]
 to = ["files", "events"]
 """
-IMPORT = "import time; t = time.perf_counter(); import nsexport.handlers.webhook; print(time.perf_counter() - t)"
-IMPORTS = 31
+COLD_STARTS = 31
+IMPORT_TARGET_SECONDS = 0.3
 GIVE_UP_SECONDS = 30
-
-
-def time_imports(folder: Path, count: int) -> list[float]:
-    """From a Lambda bundle built for this machine, each in a new process that sees no other package."""
-    # Importing the CDK starts Node, which no other case needs.
-    from nsexport_cdk.bundle_contents import BundleContents
-
-    bundle, python = folder / "bundle", f"{sys.version_info.major}.{sys.version_info.minor}"
-    architecture = "x86_64" if platform.machine() == "x86_64" else "arm64"
-    BundleContents(folder / "nsexport.toml", python, architecture).write(bundle)
-    return [float(subprocess.check_output([sys.executable, "-S", "-c", IMPORT], cwd=bundle)) for _ in range(count)]
 
 
 def save_of(number: int, now: datetime) -> dict[str, Any]:
@@ -91,14 +80,30 @@ def time_webhooks(folder: Path, count: int) -> tuple[list[float], list[float]]:
     return to_answer, to_event
 
 
-def spread(seconds: list[float]) -> str:
+def spread(seconds: Sequence[float]) -> str:
     shortest, median, longest = (pick(seconds) * 1000 for pick in (min, statistics.median, max))
     return f"median {median:.0f} ms, from {shortest:.0f} to {longest:.0f}, of {len(seconds)}"
 
 
+def cold_starts(folder: Path, count: int) -> Iterator[Figure]:
+    write_bundle(config_file := folder / "nsexport.toml", bundle := folder / "bundle")
+    starts = [cold_start(bundle, config_file, "orders", save_of(1, datetime.now(UTC))) for _ in range(count)]
+    imported, imported_cpu, answered, answered_cpu = zip(*starts, strict=True)
+    yield Figure(
+        "Importing the webhook handler",
+        f"{spread(imported)}; {statistics.median(imported_cpu) * 1000:.0f} ms of processor",
+        f"{IMPORT_TARGET_SECONDS * 1000:.0f} ms",
+        statistics.median(imported) < IMPORT_TARGET_SECONDS,
+    )
+    yield Figure(
+        "That import and the first webhook, with a stand-in for AWS",
+        f"{spread(answered)}; {statistics.median(answered_cpu) * 1000:.0f} ms of processor",
+    )
+
+
 def webhooks(sizes: Sizes) -> Iterator[Figure]:
     with project(Simulator(), LISTENER) as folder:
-        yield Figure("Importing the webhook handler", spread(time_imports(folder.folder, sizes.of(IMPORTS))))
+        yield from cold_starts(folder.folder, sizes.of(COLD_STARTS))
         to_answer, to_event = time_webhooks(folder.folder, sizes.of(100))
     yield Figure("A webhook, from post to 202", spread(to_answer))
     yield Figure("A webhook, from post to event", spread(to_event))

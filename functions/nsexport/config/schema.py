@@ -1,7 +1,10 @@
 """The JSON Schema of the file as people write it, for editors. It gives keys and shapes; the models judge values."""
 
+import ast
+import inspect
 import json
 from datetime import timedelta
+from itertools import pairwise
 from typing import Any
 
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
@@ -114,12 +117,25 @@ def _definition(model: type[Section]) -> JsonSchemaValue:
 
 
 def _properties(model: type[Section]) -> JsonSchemaValue:
-    shapes = model.model_json_schema(schema_generator=_AsWritten)["properties"]
+    shapes, meanings = model.model_json_schema(schema_generator=_AsWritten)["properties"], _docstrings(model)
     return {
         key: (_without_default(shape) if shape.get("default") is None else shape)
         | ({"type": ["string", "integer"]} if key in _TEXT_OR_NUMBER else {})
+        | ({"description": meanings[key]} if key in meanings else {})
         for key, shape in shapes.items()
     }
+
+
+def _docstrings(model: type[Section]) -> dict[str, str]:
+    """pydantic's `use_attribute_docstrings` would parse this source at every import, and so in every cold start."""
+    found = {}
+    for base in (base for base in reversed(model.__mro__) if issubclass(base, Section)):
+        (definition,) = ast.parse(inspect.getsource(base)).body
+        for statements in pairwise(ast.iter_child_nodes(definition)):
+            match statements:
+                case ast.AnnAssign(target=ast.Name(key)), ast.Expr(ast.Constant(str(text))):
+                    found[key] = inspect.cleandoc(text)
+    return found
 
 
 def _without_default(shape: JsonSchemaValue) -> JsonSchemaValue:
