@@ -4,7 +4,7 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, StrictBool
 
 from nsexport.config.netsuite import is_loopback
-from nsexport.config.section import ONE_OR_MANY, Section, matching
+from nsexport.config.section import BUILT_ON_FIRST_USE, ONE_OR_MANY, Section, matching
 
 DISCOVERY_PATH = "/.well-known/openid-configuration"
 CALLBACK_PATH = "/signed-in"
@@ -29,6 +29,8 @@ _Person = Annotated[
 
 
 class Console(Section):
+    model_config = BUILT_ON_FIRST_USE
+
     issuer: Annotated[str, AfterValidator(_issuer)]
     """The OpenID Connect provider's issuer, such as "https://login.example.com"."""
     client_id: Annotated[str, matching(r"[!-~]+", "a client id", "Copy it from the provider.")]

@@ -10,7 +10,7 @@ from nsexport.config.feed import Feed
 from nsexport.config.identifiers import ColumnNames, ColumnTypes, RecordType
 from nsexport.config.schedule import parse_schedule
 from nsexport.config.searches import ExportedField, SearchId
-from nsexport.config.section import ANY_CASE, ONE_OR_MANY, between, some_of
+from nsexport.config.section import ANY_CASE, BUILT_ON_FIRST_USE, ONE_OR_MANY, between, some_of
 from nsexport.config.suiteql_text import clean_condition, clean_query
 from nsexport.config.user_code import Function, Options, Secrets
 from nsexport.registry import SOURCES
@@ -22,7 +22,7 @@ _Change = Annotated[Literal["created", "updated", "deleted"], ANY_CASE]
 
 class Export(Feed):
     # A registered source needs no field here. `TableReader` refuses every other unknown key.
-    model_config = ConfigDict(extra="allow")
+    model_config = BUILT_ON_FIRST_USE | ConfigDict(extra="allow")
 
     record: RecordType | None = None
     """Source: a record type or table, such as "customer" or "customrecord_rate"."""

@@ -20,6 +20,19 @@ def load_config(path: Path, environment: str | None = None) -> Config:
     return config.model_copy(update={"folder": path.absolute().parent})
 
 
+def load_listeners(path: Path, environment: str | None) -> Config:
+    """Returns a Config with only the account and the listeners, from a file that was checked whole for its deploy."""
+    document = _parse(path, _read(path))
+    environments = {
+        name: _of_listeners(table) for name, table in document.get("environments", {}).items() if name == environment
+    }
+    return parse_config(_of_listeners(document) | {"environments": environments}, environment)
+
+
+def _of_listeners(table: Table) -> Table:
+    return {name: table[name] for name in ("netsuite", "jobs", "listeners") if name in table}
+
+
 def _read(path: Path) -> str:
     try:
         with path.open("rb") as file:

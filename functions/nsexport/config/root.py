@@ -10,7 +10,7 @@ from nsexport.config.feed import Feed
 from nsexport.config.jobs import Jobs
 from nsexport.config.listener import Listener
 from nsexport.config.netsuite import NetSuite
-from nsexport.config.section import Section
+from nsexport.config.section import BUILT_ON_FIRST_USE, Section
 from nsexport.config.spelling import suggest
 from nsexport.config.sync import Sync
 from nsexport.model.errors import UsageError
@@ -21,6 +21,8 @@ _SPARE_WORKERS = 2
 
 class Config(Section):
     """The file as one environment sees it."""
+
+    model_config = BUILT_ON_FIRST_USE
 
     netsuite: NetSuite
     aws: Aws = Aws()

@@ -12,6 +12,10 @@ class Section(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
 
+# A section with this gets its validator when it is first used, which spares the webhook handler those that it ignores.
+BUILT_ON_FIRST_USE = ConfigDict(defer_build=True)
+
+
 def between(low: int, high: int) -> AfterValidator:
     def check(number: int) -> int:
         if not low <= number <= high:

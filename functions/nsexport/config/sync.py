@@ -11,7 +11,7 @@ from nsexport.config.feed import Name
 from nsexport.config.identifiers import RecordType
 from nsexport.config.jobs import Jobs
 from nsexport.config.schedule import parse_schedule
-from nsexport.config.section import ONE_OR_MANY, Section, matching
+from nsexport.config.section import BUILT_ON_FIRST_USE, ONE_OR_MANY, Section, matching
 from nsexport.config.spelling import suggest
 from nsexport.config.table_sets import TABLE_SETS
 from nsexport.registry import SOURCES
@@ -41,6 +41,8 @@ def _one_each(written: dict[str, object], validate: ValidatorFunctionWrapHandler
 
 
 class Sync(Section):
+    model_config = BUILT_ON_FIRST_USE
+
     name: Name
     tables: Annotated[tuple[RecordType, ...], ONE_OR_MANY]
     """Sets of tables ("finance", "inventory", "crm"), and tables or record types by name."""

@@ -66,7 +66,8 @@ class TableReader:
         self.faults.extend(renaming_faults([*exports.values(), *listeners.values()], syncs))
         if self.faults or not (netsuite and aws and jobs):
             return None
-        return Config(
+        # Each part has been validated.
+        return Config.model_construct(
             netsuite=netsuite,
             aws=aws,
             jobs=jobs,

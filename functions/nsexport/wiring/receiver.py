@@ -11,7 +11,7 @@ from nsexport.backends.aws.clients import client
 from nsexport.backends.aws.queue import SqsQueue
 from nsexport.backends.aws.table import DynamoTable
 from nsexport.backends.aws.webhook_secret import WebhookSecret
-from nsexport.config import load_config
+from nsexport.config.file import load_listeners
 from nsexport.model.clock import SystemClock
 from nsexport.operations.accept_webhook import Receiver
 
@@ -36,7 +36,7 @@ def lambda_receiver() -> Receiver:
     variables, clock = os.environ, SystemClock()
     s3 = cast("S3Client", _S3OnFirstUse())
     return Receiver(
-        config=load_config(Path(variables["NSEXPORT_CONFIG_FILE"]), variables.get("NSEXPORT_ENVIRONMENT")),
+        config=load_listeners(Path(variables["NSEXPORT_CONFIG_FILE"]), variables.get("NSEXPORT_ENVIRONMENT")),
         table=DynamoTable(client("dynamodb"), variables["NSEXPORT_TABLE"]),
         blobs=S3Blobs(s3, variables["NSEXPORT_BUCKET"], variables.get("NSEXPORT_PREFIX", "")),
         queue=SqsQueue(client("sqs"), variables["NSEXPORT_DELIVER_QUEUE_URL"]),

@@ -1,4 +1,5 @@
 import json
+import random
 import subprocess
 import sys
 from datetime import UTC, datetime, timedelta
@@ -63,6 +64,19 @@ def test_once_the_secret_is_read_a_webhook_costs_two_calls(aws):
     lines = [{"line": number, "item": str(number * 7919), "description": "Widget"} for number in range(15_000)]
     assert [post(aws, body) for body in (save(), save(), save(data={"item": lines}))] == [202] * 3
     assert aws.calls == ["GetSecretValue", *["PutItem", "SendMessageBatch"] * 3]
+
+
+def test_a_save_too_large_for_the_table_goes_to_the_bucket(aws):
+    assert post(aws, save(data={"memo": random.Random(1).randbytes(400_000).hex()})) == 202
+    assert aws.calls == ["GetSecretValue", "PutObject", "PutItem", "SendMessageBatch"]
+
+
+def test_the_webhook_handler_follows_its_environment_s_account_and_listeners(aws, project, monkeypatch):
+    sandbox = '[environments.sb]\nnetsuite.account = "1234567_SB1"\nlisteners.orders.renamed_from = "old"\n'
+    project.configure(f'{ORDERS}\n[exports.x]\nrecord = "customer"\n{sandbox}exports.x.page_size = 5\n')
+    monkeypatch.setenv("NSEXPORT_ENVIRONMENT", "sb")
+    assert (post(aws, save()), post(aws, save(account="1234567_SB1"))) == (400, 202)
+    assert lambda_receiver().config.listener_at("old").name == "orders"
 
 
 def test_a_rotation_accepts_both_secrets_for_a_while_and_bad_signatures_cost_little(aws):
