@@ -51,12 +51,12 @@ class Overlap:
         return cls(changes, ordering, earlier, following) if earlier or following else None
 
     def take_sums(self, netsuite: NetSuite, give_up: Callable[[], None]) -> None:
-        windows = filter(None, [self.earlier and self.earlier.window, self.following])
+        windows = filter(None, [self.earlier.window if self.earlier else None, self.following])
         sets = [replace(self.changes, window=window, change_window=None).conditions for window in windows]
         call = partial(sum_buckets, key=self.changes.key, ordering=self.ordering, sets=sets)
         if taken := optional(netsuite, call, give_up):
             self._sums = taken[-1] if self.following else None
-            self.skipped = self.earlier and _skipped(self.earlier, taken[0])
+            self.skipped = _skipped(self.earlier, taken[0]) if self.earlier else None
 
     def for_next_poll(self, rows_to_read: int) -> OverlapSums | None:
         if self.following is None or self._sums is None:

@@ -94,7 +94,7 @@ class Planner:
         self._met_since = [column.name for column in self.cache.columns if column.name not in self.before.names]
         self._visibility_check = VisibilityCheck(self.runtime, self.export, self.host)
         visibility = self._visibility_check.known(is_full=self.window.full, cached=self.before.visibility)
-        afresh = {"starred": [], "visibility": visibility, "overlap_sums": None}
+        afresh: dict[str, object] = {"starred": [], "visibility": visibility, "overlap_sums": None}
         self._known = self.before.model_copy(update=afresh, deep=True)
         self._is_learnt = False
         to_confirm = self.before.model_copy(update={"names": [*self.before.names, *self._met_since]})
