@@ -9,6 +9,7 @@ from benchmarks.figures import HEADING, Sizes
 from benchmarks.index import index
 from benchmarks.ledger import ledger
 from benchmarks.loaders import loaders
+from benchmarks.memory import memory
 from benchmarks.rivals.compare import rivals
 from benchmarks.syncs import sync
 from benchmarks.tables import cases as tables
@@ -23,6 +24,7 @@ GROUPS = {
         "rivals": rivals,
         "core": exports.core,
         "growth": exports.growth,
+        "memory": memory,
         "index": index,
         "parquet": exports.parquet,
         "loaders": loaders,

@@ -2,6 +2,7 @@ import re
 from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import chain
 from typing import Any, Self, TypeVar
 from urllib.parse import urlencode
@@ -16,6 +17,7 @@ from nsexport.model.errors import RequestAbandonedError, ThrottledError, Transie
 from nsexport.netsuite.auth import OAuth2Login, TbaLogin
 from nsexport.netsuite.credentials import TBA_KEYS, Credentials, OAuth2Credentials
 from nsexport.netsuite.failures import demanded_language, passing_failure, refusal, refusal_to_write
+from nsexport.netsuite.row_sizes import MOST_PAGE_BYTES, RowSizes, rows_in
 from nsexport.netsuite.soap import ENDPOINT, Soap
 from nsexport.netsuite.transport import Reply, Request, Transport
 
@@ -74,6 +76,7 @@ class NetSuite:
         # Each API has its own, so that what the Record API demands cannot change the labels that SuiteQL returns in
         # mid-run.
         self._languages: dict[str, str] = {}
+        self._row_sizes = RowSizes()
 
     @property
     def last_reply(self) -> Reply:
@@ -94,13 +97,30 @@ class NetSuite:
 
     def suiteql(self, query: str, *, limit: int = 1000) -> Page:
         """Returns the first `limit` rows of the query."""
-        request = Request(
-            "POST",
-            f"{self._rest_url}/query/v1/suiteql?limit={limit}&offset=0",
-            {"Prefer": "transient", "Content-Type": "application/json"},
-            orjson.dumps({"q": query}),
-        )
-        return self._call("query", request, _page)
+        return self._call("query", self._query(query, limit), _page)
+
+    def suiteql_that_fits(self, query: str, *, shape: str, limit: int = 1000, parts: int = 1) -> Page:
+        """Returns fewer rows than `limit` where they are large, and then `has_more`.
+
+        Queries of one `shape` have rows of a like size. The caller holds `parts` such pages at a time.
+        """
+
+        def attempt(rows: int) -> Page | None:
+            most_bytes = MOST_PAGE_BYTES // parts if rows > 1 else None
+            request = replace(self._query(query, rows), timeout=self._timeout, most_bytes=most_bytes)
+            reply = self._send_in_company_language("query", request)
+            if reply.status == 200 and reply.bytes_dropped:
+                self._row_sizes.note(shape, len(reply.body) + reply.bytes_dropped, rows_in(reply.body, rows))
+                return None
+            page = _page(_document(reply))
+            self._row_sizes.note(shape, len(reply.body), len(page.items))
+            return page
+
+        while True:
+            limit = min(limit, self._row_sizes.rows_that_fit(shape, parts) or limit)
+            if page := self._retrying(partial(attempt, limit)):
+                return page
+            limit -= 1
 
     def record_schema(self, record_type: str) -> dict[str, dict[str, Any]]:
         url = f"{self._rest_url}/record/v1/metadata-catalog/{_checked(record_type)}"
@@ -134,6 +154,14 @@ class NetSuite:
                 'or use api = "restlet".'
             )
         return self._retrying(lambda: soap.send(operation, headers))
+
+    def _query(self, query: str, limit: int) -> Request:
+        return Request(
+            "POST",
+            f"{self._rest_url}/query/v1/suiteql?limit={limit}&offset=0",
+            {"Prefer": "transient", "Content-Type": "application/json"},
+            orjson.dumps({"q": query}),
+        )
 
     def _call(self, api: str, request: Request, parse: Callable[[dict[str, Any]], Result]) -> Result:
         timed = replace(request, timeout=self._timeout)

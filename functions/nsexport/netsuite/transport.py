@@ -20,6 +20,7 @@ POOL_SIZE = 64
 CONNECT_SECONDS = 5
 # After each read a thread waits for the interpreter, so a page should take few of them.
 _CHUNK_BYTES = 2**22
+_START_BYTES = 2**12
 _OPENS_OBJECT = re.compile(rb"\s*\{")
 
 
@@ -31,6 +32,8 @@ class Request:
     body: bytes | None = field(default=None, repr=False)
     # The timeout is in seconds. None leaves the transport's own in force.
     timeout: float | None = None
+    # A longer body is read to its end, which frees NetSuite's slot, and only its start is kept.
+    most_bytes: int | None = None
 
     def with_header(self, name: str, value: str) -> "Request":
         return replace(self, headers={**self.headers, name: value})
@@ -43,6 +46,7 @@ class Reply:
     # This is None unless the body is a whole JSON object.
     document: dict[str, Any] | None = field(repr=False)
     body: bytes = field(default=b"", repr=False)
+    bytes_dropped: int = 0
 
 
 class Transport:
@@ -65,8 +69,8 @@ class Transport:
         timeouts = (min(CONNECT_SECONDS, timeout), timeout)
         try:
             response = self._session.send(prepared, allow_redirects=False, timeout=timeouts, **self._settings)
-            body = b"".join(response.iter_content(_CHUNK_BYTES))
-            reply = Reply(response.status_code, response.headers, _json_object(body), body)
+            body, dropped = _start_of(response, request.most_bytes)
+            reply = Reply(response.status_code, response.headers, None if dropped else _json_object(body), body, dropped)
         except requests.RequestException as error:
             raise self._failure(error, timeout) from error
         self.last_reply = Reply(reply.status, reply.headers, None if reply.status == 200 else reply.document)
@@ -97,6 +101,18 @@ def _pooled_session() -> requests.Session:
     for scheme in ("https://", "http://"):
         session.mount(scheme, HTTPAdapter(pool_maxsize=POOL_SIZE))
     return session
+
+
+def _start_of(response: requests.Response, most_bytes: int | None) -> tuple[bytes, int]:
+    """Returns the body and 0 or, if it is too long, its start and the size of the rest."""
+    chunks, size = [], 0
+    for chunk in response.iter_content(_CHUNK_BYTES):
+        chunks.append(chunk)
+        size += len(chunk)
+        if most_bytes is not None and size > most_bytes:
+            chunks = [chunks[0][:_START_BYTES]]
+    body = b"".join(chunks)
+    return body, size - len(body)
 
 
 def _json_object(body: bytes) -> dict[str, Any] | None:

@@ -2,8 +2,9 @@
 
 import hashlib
 import tempfile
+import threading
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from dataclasses import dataclass
 from itertools import groupby, pairwise
 from pathlib import Path
@@ -17,7 +18,7 @@ from nsexport.destinations.table.columns import SYNCED_AT
 from nsexport.destinations.table.ordering import ORDER_SQL
 from nsexport.destinations.table.pieces import Piece
 from nsexport.destinations.table.reading import copy_data_file
-from nsexport.destinations.table.tasks import Task, fill_of
+from nsexport.destinations.table.tasks import ROWS_PER_FILE, WEIGHT_PER_FILE, Task, fill_of
 from nsexport.destinations.table.versions import DataFile, Version
 from nsexport.model.errors import NotResumableError, TransientError
 from nsexport.model.ports import table_prefix
@@ -31,6 +32,9 @@ _SETTINGS = {"memory_limit": "2GB", "threads": "2"}
 _PARQUET = "FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1, DICTIONARY_SIZE_LIMIT 1000, WRITE_BLOOM_FILTER false"
 # A file may grow this far beyond its usual size before it is split.
 _FULLEST = 1.5
+# With --local all jobs share one process's memory, so they take turns to write files that are full by their weight.
+_HEAVY_ROW = WEIGHT_PER_FILE / ROWS_PER_FILE
+_WRITING_HEAVY_ROWS = threading.Lock()
 
 
 class Written(Part):
@@ -175,9 +179,10 @@ class Merge:
     def _write(self, database: duckdb.DuckDBPyConnection, rows: str, copy: Path, name: str, weight: float) -> Written:
         step, target = self.step, sql.literal(str(copy))
         ids = ", ".join(f"{sql.literal(field.name)}: {field.id}" for field in self.change.fields)
-        [(_, count, size, _, statistics, *_)] = database.execute(
-            f"COPY ({rows}) TO {target} ({_PARQUET}, FIELD_IDS {{{ids}}}, RETURN_STATS)"
-        ).fetchall()
+        with _WRITING_HEAVY_ROWS if weight > _HEAVY_ROW else nullcontext():
+            [(_, count, size, _, statistics, *_)] = database.execute(
+                f"COPY ({rows}) TO {target} ({_PARQUET}, FIELD_IDS {{{ids}}}, RETURN_STATS)"
+            ).fetchall()
         bounds = f"SELECT min(place), max(place) FROM (SELECT {ORDER_SQL} AS place FROM read_parquet({target}))"
         [(low, high)] = database.execute(bounds).fetchall() if self.change.is_sorted else [("", "")]
         path = f"data/{step.run.id}-{step.token}-{name}.parquet"

@@ -29,7 +29,7 @@ from nsexport.pipeline.schema import Schema
 from nsexport.pipeline.slices import spool, stage
 
 # A loader's slice may be all of its rows.
-_JSON_BYTES_PER_PIECE = 32 * 2**20
+_JSON_BYTES_PER_PIECE = 8 * 2**20
 _MARKS = 8
 
 

@@ -10,9 +10,9 @@ from nsexport.destinations.table.pieces import Piece
 from nsexport.destinations.table.versions import DataFile
 from nsexport.model.stored import Part
 
-# A change to one row rewrites a whole file, and a file is sorted in memory.
+# A change to one row rewrites a whole file, and DuckDB takes five times the weight of a file to write it.
 ROWS_PER_FILE = 50_000
-WEIGHT_PER_FILE = 128 * 2**20
+WEIGHT_PER_FILE = 32 * 2**20
 # Each piece is a request to S3, and a task has to end within its invocation.
 _PIECES_PER_TASK = 500
 # Rows that came in no order are in every task's range, so fewer and larger tasks read them.

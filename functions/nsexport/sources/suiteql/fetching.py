@@ -1,6 +1,7 @@
 """Gets whole rows out of an account that may drop rows for the columns that are named."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from nsexport.model.fingerprint import fingerprint
 from nsexport.netsuite import sql
@@ -57,9 +58,9 @@ class Fetcher:
 
     def _rows(self, conditions: Sequence[str], limit: int) -> Page:
         if len(self._projection.named) <= self._most_named:
-            return self._ask(self._projection.selected(), conditions, limit)
+            return self._ask(self._projection.selected(), conditions, limit, parts=1)
         if self._takes_long_lists is not False:
-            page = self._ask(self._projection.selected(), conditions, limit)
+            page = self._ask(self._projection.selected(), conditions, limit, parts=1)
             if page.items or self._takes_long_lists:
                 self._takes_long_lists = True
                 return page
@@ -71,10 +72,11 @@ class Fetcher:
         """Timestamps go in the first part, so the next poll reads again a row that is saved between two parts."""
         named = sorted(self._projection.named, key=lambda one: one.field not in self._projection.timestamp_fields)
         first, *others = (named[at : at + self._most_named] for at in range(0, len(named), self._most_named))
-        page = self._ask([*self._projection.star, *self._with_key(first)], conditions, limit)
+        ask = partial(self._ask, conditions=conditions, limit=limit, parts=1 + len(others))
+        page = ask([*self._projection.star, *self._with_key(first)])
         rows, has_more = self._by_key(page.items), page.has_more
         for group in others:
-            part = self._by_key(self._ask(self._with_key(group), conditions, limit).items) if rows else {}
+            part = self._by_key(ask(self._with_key(group)).items) if rows else {}
             # The page ends before the first row that a part lacks, and the next page starts there.
             joined = {}
             for key, row in rows.items():
@@ -117,10 +119,10 @@ class Fetcher:
             raise self._key.repeat_error()
         return rows
 
-    def _ask(self, selected: Sequence[str], conditions: Sequence[str], limit: int = _LARGEST_PAGE) -> Page:
+    def _ask(self, selected: Sequence[str], conditions: Sequence[str], limit: int = _LARGEST_PAGE, parts: int | None = None) -> Page:
         # Only NetSuite knows how text sorts, so such rows carry a mark that shows which range they answer.
         table, order = self._key.relation.table, self._key.expressions
-        return ask_page(self._netsuite, selected, table, conditions, order, limit, marked=not self._key.is_numeric)
+        return ask_page(self._netsuite, selected, table, conditions, order, limit, marked=not self._key.is_numeric, parts=parts)
 
 
 def ask_page(
@@ -132,10 +134,16 @@ def ask_page(
     limit: int,
     *,
     marked: bool,
+    parts: int | None = None,
 ) -> Page:
+    """With `parts`, the page is one of so many that have to fit in memory together, and may end before `limit`."""
     mark = fingerprint({"conditions": conditions})[:8] if marked else None
     columns = [*selected, f"{sql.quoted(mark)} AS nsx_mark"] if mark else selected
-    page = netsuite.suiteql(sql.select(columns, table, conditions, order), limit=limit)
+    query = sql.select(columns, table, conditions, order)
+    if parts:
+        page = netsuite.suiteql_that_fits(query, shape=sql.select(selected, table), limit=limit, parts=parts)
+    else:
+        page = netsuite.suiteql(query, limit=limit)
     if mark and any(item.pop("nsx_mark", None) != mark for item in page.items):
         raise stuck_cursor_error()
     return page

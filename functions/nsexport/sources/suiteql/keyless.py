@@ -130,16 +130,19 @@ class KeylessReader:
         items: Items = []
         after = self._after
         for _ in range(_PAGES_PER_SPAN if trusts_end else 1):
-            page, prefixes, has_more = self._page(after, None, self.page_size)
+            page, prefixes, has_more = self._page(after, None, self.page_size, may_end_early=True)
             if not page or (trusts_end and not has_more):
                 return _Span(items + page, None)
             # The last group may go on in the next page, so all of it is left to that page.
             if not (whole := prefixes.index(prefixes[-1])):
                 return _Span(items, after) if items else _Span(page, prefixes[0], is_one_group=True)
             items, after = items + page[:whole], prefixes[whole - 1]
+            # A page of large rows ends early, and takes all the memory that a span may.
+            if has_more and len(page) < self.page_size:
+                break
         return _Span(items, after)
 
-    def _page(self, after: Prefix | None, through: Prefix | None, limit: int) -> tuple[Items, list[Prefix], bool]:
+    def _page(self, after: Prefix | None, through: Prefix | None, limit: int, *, may_end_early: bool = False) -> tuple[Items, list[Prefix], bool]:
         order = self.ordering.expressions[: self._depth]
         fields = [f"nsx_key{at}" for at in range(len(order))]
         leading = [f"{expression} AS {field}" for expression, field in zip(order, fields, strict=True)]
@@ -147,7 +150,7 @@ class KeylessReader:
         conditions, table = self._between(after, through), self.ordering.relation.table
         while True:
             selected = [*self.projection.selected(), *leading, *hashed]
-            page = ask_page(self.netsuite, selected, table, conditions, order, limit, marked=True)
+            page = ask_page(self.netsuite, selected, table, conditions, order, limit, marked=True, parts=1 if may_end_early else None)
             if hashed and any(_HASH not in item for item in page.items):
                 raise IncompleteError("NetSuite answered with other columns than those that were asked for.")
             prefixes: list[Prefix] = [[item.pop(field, None) for field in fields] for item in page.items]

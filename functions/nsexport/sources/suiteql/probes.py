@@ -20,7 +20,8 @@ class Trial(NamedTuple):
 
 
 def sample_all(netsuite: NetSuite, relation: Relation) -> Values:
-    items = netsuite.suiteql(sql.select([relation.star], relation.table, [*relation.scope, "ROWNUM <= 1000"])).items
+    query = sql.select([relation.star], relation.table, [*relation.scope, "ROWNUM <= 1000"])
+    items = netsuite.suiteql_that_fits(query, shape=query).items
     if relation.key_is_sure and any(name not in item for item in items for name in relation.key):
         raise IncompleteError("NetSuite answered with rows that have no key, so they cannot be the ones asked for.")
     return _by_name(relation, items)
@@ -30,7 +31,7 @@ def sample_of(netsuite: NetSuite, relation: Relation, names: Sequence[str], *, w
     columns = [relation.column(name) for name in names]
     has_value = [sql.any_of(f"{column} IS NOT NULL" for column in columns)] if with_values else []
     query = sql.select(columns, relation.table, [*relation.scope, *has_value, "ROWNUM <= 100"])
-    return _by_name(relation, netsuite.suiteql(query).items)
+    return _by_name(relation, netsuite.suiteql_that_fits(query, shape=query).items)
 
 
 def try_selecting(netsuite: NetSuite, relation: Relation, names: Sequence[str]) -> None:

@@ -15,7 +15,7 @@ from nsexport.model.stored import Part
 from nsexport.pipeline.slices import spool, stage
 
 # A loader's slice may be all of its rows.
-_JSON_BYTES_PER_PIECE = 16 * 2**20
+_JSON_BYTES_PER_PIECE = 8 * 2**20
 
 
 class Piece(Part):
