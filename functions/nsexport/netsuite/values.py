@@ -87,7 +87,10 @@ def convert_all(kind: Kind, texts: Sequence[str | None]) -> Sequence[Any]:
     """Converts a whole column, with None for null. Every exported value passes here, so the usual forms stay in C."""
     if kind == "text":
         return texts
-    distinct = [text for text in set(texts) if text is not None]
+    found: set[Any] = set(texts)
+    found.discard(None)
+    # Ids and timestamps seldom repeat, and are then converted in their own order.
+    distinct: Sequence[Any] = texts if len(found) == len(texts) else list(found)
     lines = "\n".join(distinct) + "\n"
     usual = _USUAL_LINES.get(kind)
     converted: Iterable[Any]
@@ -102,4 +105,6 @@ def convert_all(kind: Kind, texts: Sequence[str | None]) -> Sequence[Any]:
         if kind == "date":
             return texts
         converted = lines.replace(" ", "T").replace("\n", "Z\n").split()
+    if distinct is texts:
+        return list(converted)
     return list(map(dict[str | None, Any](zip(distinct, converted, strict=True)).get, texts))

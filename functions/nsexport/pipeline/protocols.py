@@ -72,7 +72,7 @@ class Destination:
         return [Job(id=f"{stage}-{self.name}", kind="deliver", partition_info=self.name, is_atomic=self.is_atomic)]
 
     def writer(self, step: Step, schema: Schema) -> Writer:
-        return LineWriter(f"{self.name}.jsonl.gz", lambda records: [orjson.dumps(record.row) for record in records])
+        return LineWriter(f"{self.name}.jsonl.gz", lambda records: (orjson.dumps(record.row) for record in records))
 
     def prepare(self, step: Step, staged: Staged, manifest: Manifest) -> Prepared:
         """It runs before the commit, and may still refuse it."""

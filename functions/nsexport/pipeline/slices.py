@@ -6,7 +6,7 @@ import io
 import shutil
 import tempfile
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import IO, Any, Protocol
 
@@ -100,7 +100,7 @@ class Writer(Protocol):
 
 
 class LineWriter:
-    def __init__(self, suffix: str, encode: Callable[[Sequence[Record]], list[bytes]] = lambda records: []) -> None:
+    def __init__(self, suffix: str, encode: Callable[[Sequence[Record]], Iterable[bytes]] = lambda records: []) -> None:
         self._suffix, self._encode = suffix, encode
         self._compressed, self._provisional = spool(), spool()
         self._gzip = gzip.GzipFile(fileobj=self._compressed, mode="wb", compresslevel=_GZIP_LEVEL, filename="", mtime=0)
@@ -109,9 +109,8 @@ class LineWriter:
     def add(self, records: Sequence[Record]) -> None:
         self.write(self._encode(records))
 
-    def write(self, lines: Sequence[bytes]) -> None:
-        self._provisional.write(b"\n".join([*lines, b""]))
-        self._provisional_lines += len(lines)
+    def write(self, lines: Iterable[bytes]) -> None:
+        self._provisional_lines += write_lines(self._provisional, lines)
 
     def checkpoint(self) -> None:
         self._provisional.seek(0)
@@ -178,6 +177,17 @@ def stage(blobs: Blobs, key: str, content: IO[bytes], rows: int) -> StagedFile:
     content.seek(0)
     blobs.put(key, content)
     return StagedFile(key=key, rows=rows, bytes=size, sha256=digest.hexdigest())
+
+
+def write_lines(file: IO[bytes], lines: Iterable[bytes]) -> int:
+    """Returns their number. orjson gives each line a buffer of kilobytes, so each is let go before the next is made."""
+    joined, count = bytearray(), 0
+    for line in lines:
+        joined += line
+        joined += b"\n"
+        count += 1
+    file.write(joined)
+    return count
 
 
 def spool() -> IO[bytes]:

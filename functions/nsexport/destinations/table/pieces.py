@@ -26,7 +26,7 @@ from nsexport.model.records import Record
 from nsexport.model.rows import Row
 from nsexport.model.stored import Part
 from nsexport.pipeline.schema import Schema
-from nsexport.pipeline.slices import spool, stage
+from nsexport.pipeline.slices import spool, stage, write_lines
 
 # A loader's slice may be all of its rows.
 _JSON_BYTES_PER_PIECE = 8 * 2**20
@@ -98,7 +98,7 @@ class PieceWriter:
         if any(self._stretches[-1].types.get(name, type_) != type_ for name, type_ in types.items()):
             self._stretches.append(_Stretch(self._spool.tell(), {}))
         self._stretches[-1].types |= types
-        self._spool.write(b"\n".join([*map(orjson.dumps, rows), b""]))
+        write_lines(self._spool, map(orjson.dumps, rows))
 
     def _types(self, rows: Sequence[Row], used: set[str]) -> tuple[dict[str, str], list[str]]:
         """Returns the type of each column, and the columns whose values have to be made text."""

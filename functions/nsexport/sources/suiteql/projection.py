@@ -9,7 +9,7 @@ from nsexport.model.columns import Column
 from nsexport.model.errors import IncompleteError, NsexportError
 from nsexport.model.fingerprint import fingerprint
 from nsexport.model.records import Record
-from nsexport.model.rows import key_text
+from nsexport.model.rows import Row, key_text
 from nsexport.netsuite import sql
 from nsexport.netsuite.values import convert_all
 from nsexport.sources.suiteql.dates import looks_like_date
@@ -102,15 +102,12 @@ class Projection:
     def rows(self, items: Sequence[dict[str, str]], on_new_column: Callable[[Column], None]) -> list[Record]:
         present: set[str] = set().union(*items)
         self._meet_columns(present.difference(self._star.withholds if self._star else ()), on_new_column)
-        nulls = [None] * len(items)
         faults: dict[int, str] = {}
-        values = {
-            column.name: self._converted(items, column, faults) if self._field(column) in present else nulls
-            for column in self._columns
-        }
-        values["_key"] = self._keys(items, values)
-        values["_op"], values["_changed_at"] = ["upsert"] * len(items), _latest_timestamps(items, self.timestamp_fields)
-        rows = list(map(Record, map(dict, map(zip, repeat(list(values)), zip(*values.values(), strict=True)))))
+        filled = [column for column in self._columns if self._field(column) in present]
+        values = {column.name: self._converted(items, column, faults) for column in filled}
+        values["_key"], values["_changed_at"] = self._keys(items, values), _latest_timestamps(items, self.timestamp_fields)
+        blank = dict.fromkeys(column.name for column in self._columns) | {"_key": None, "_op": "upsert", "_changed_at": None}
+        rows = list(map(Record, _filled_in(blank, values, len(items))))
         for place, fault in faults.items():
             rows[place].fault = fault
         if self._mark_new:
@@ -122,7 +119,7 @@ class Projection:
             # Rows are sorted by NetSuite's text, and two texts such as 007 and 7 may give one value.
             fields = {column.name: self._field(column) for column in self._columns}
             return [fingerprint({name: item.get(field) for name, field in fields.items()}) for item in items]
-        parts = [map(str, values[name]) for name in self._relation.key]
+        parts = [map(str, values.get(name) or [None] * len(items)) for name in self._relation.key]
         return list(parts[0] if len(parts) == 1 else map(key_text, zip(*parts, strict=True)))
 
     def _judge(self, planned: Column | None, sql_name: str, text: str) -> None:
@@ -190,6 +187,15 @@ class Projection:
 
 def published_type(type_: str | None) -> str:
     return "text" if type_ in (None, sql.LOCAL) else str(type_)
+
+
+def _filled_in(blank: Row, values: Mapping[str, Sequence[Any]], count: int) -> list[Row]:
+    """Most columns of a NetSuite table are null, and those cost next to nothing here."""
+    rows = list(map(dict.copy, repeat(blank, count)))
+    for name, column in values.items():
+        for row, value in zip(rows, column, strict=True):
+            row[name] = value
+    return rows
 
 
 def _column_of(items: Sequence[dict[str, str]], field: str) -> list[str | None]:

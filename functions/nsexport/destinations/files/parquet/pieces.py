@@ -12,7 +12,7 @@ from nsexport.model.columns import Column
 from nsexport.model.ports import Blobs
 from nsexport.model.records import Record
 from nsexport.model.stored import Part
-from nsexport.pipeline.slices import spool, stage
+from nsexport.pipeline.slices import spool, stage, write_lines
 
 # A loader's slice may be all of its rows.
 _JSON_BYTES_PER_PIECE = 8 * 2**20
@@ -50,7 +50,7 @@ class PieceWriter:
             texts = {name: orjson.dumps(row[name]).decode() for name in nested if row.get(name) is not None}
             rows[place] = row | texts | {name: text_of(row[name]) for name in kept if name in row}
         self._rounded += round_decimals(rows, self._columns)
-        self._spool.write(b"\n".join([*map(orjson.dumps, rows), b""]))
+        write_lines(self._spool, map(orjson.dumps, rows))
 
     def checkpoint(self) -> None:
         self._saved_bytes, self._saved_rounded = self._spool.tell(), self._rounded
