@@ -20,7 +20,7 @@ from benchmarks.webhooks import webhooks
 GROUPS = {
     "wall-clock": {
         "limit": exports.limit,
-        "defaults": exports.defaults,
+        "named": exports.named,
         "rivals": rivals,
         "core": exports.core,
         "growth": exports.growth,

@@ -1,4 +1,4 @@
-"""First loads of 20 columns by `nsexport run --local`, at concurrency 4."""
+"""First loads by `nsexport run --local`, at concurrency 4. `first_load` names 20 columns, and `default_load` none."""
 
 from collections.abc import Iterator
 from functools import cache
@@ -19,12 +19,6 @@ def _share(load: Measured) -> float:
     return load.rows / load.seconds / limit_at(4)
 
 
-def limit(sizes: Sizes) -> Iterator[Figure]:
-    load = first_load(sizes.of(400_000), REQUEST_SECONDS)
-    met = _share(load) >= 0.9 and load.requests <= 420
-    yield Figure(f"{load.rows:,} rows", f"{_share(load):.1%} of the limit; {load}", "90%, in 420 requests", met)
-
-
 @cache
 def default_load(rows: int, to: str) -> Measured:
     simulator = account_of(rows, wide_customer, concurrency=4, latency=REQUEST_SECONDS)
@@ -32,9 +26,16 @@ def default_load(rows: int, to: str) -> Measured:
         return folder.run("customers", rows)
 
 
-def defaults(sizes: Sizes) -> Iterator[Figure]:
-    load = default_load(sizes.of(400_000), "files")
-    yield Figure(f"{load.rows:,} rows, with no `columns`", f"{_share(load):.1%} of the limit; {load}")
+def limit(sizes: Sizes) -> Iterator[Figure]:
+    load = default_load(sizes.of(400_000), "table")
+    met = _share(load) >= 0.9 and load.requests <= 420
+    result = f"{_share(load):.1%} of the limit; {load}"
+    yield Figure(f"{load.rows:,} rows with no `columns`, into a table", result, "90%, in 420 requests", met)
+
+
+def named(sizes: Sizes) -> Iterator[Figure]:
+    load = first_load(sizes.of(400_000), REQUEST_SECONDS)
+    yield Figure(f"{load.rows:,} rows of 20 named columns, as JSON Lines", f"{_share(load):.1%} of the limit; {load}")
 
 
 def parquet(sizes: Sizes) -> Iterator[Figure]:

@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.account import REQUEST_SECONDS, account_of, wide_customer
-from benchmarks.exports import first_load
+from benchmarks.exports import default_load
 from benchmarks.figures import Figure, Sizes
 from benchmarks.project import Measured, Project, project
 
 _HERE = Path(__file__).parent
 _ROOT = _HERE.parents[1]
 _PYTHON = _ROOT / ".venv-benchmark" / "bin" / "python"
-_QUERY = f"SELECT {', '.join(wide_customer(1))} FROM customer ORDER BY id"
+_QUERY = "SELECT * FROM customer ORDER BY id"
 # Each with its script, and how many times as fast nsexport should be.
 _RIVALS = {"dlt": ("dlt_source.py", 4), "The `netsuite` loop": ("netsuite_loop.py", 1)}
 
@@ -41,8 +41,8 @@ def time_rival(folder: Project, script: str, *arguments: str) -> Measured:
 def rivals(sizes: Sizes) -> Iterator[Figure]:
     install()
     for rows, has_target in ((sizes.of(96_000), True), (sizes.of(400_000), False)):
-        ours = first_load(rows, REQUEST_SECONDS)
-        yield Figure(f"nsexport, {rows:,} rows", f"{ours.rows:,} delivered; {ours}")
+        ours = default_load(rows, "table")
+        yield Figure(f"nsexport, {rows:,} rows into a table", f"{ours.rows:,} delivered; {ours}")
         for name, (script, wanted) in _RIVALS.items():
             theirs = _time(script, rows)
             result, times = f"{theirs.rows:,} delivered; {theirs}", theirs.seconds / ours.seconds

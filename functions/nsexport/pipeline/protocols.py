@@ -58,6 +58,10 @@ class Destination:
         """A change in this JSON value brings a full load."""
         return True
 
+    @staticmethod
+    def preload() -> None:
+        """Imports the large libraries that a run with rows will need, while the process waits for NetSuite."""
+
     def schema(self, plain: Schema, settings: Any) -> Schema:
         """A destination that is strict about names or types puts its own rules on every row of the run."""
         return plain

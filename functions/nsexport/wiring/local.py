@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -19,6 +19,7 @@ from nsexport.model.errors import NsexportError, UsageError
 from nsexport.model.events import Event
 from nsexport.operations.deliver_saves import handle_message, parse_message
 from nsexport.operations.sweep import sweep_export, tidy_destinations
+from nsexport.pipeline.protocols import destination_type
 from nsexport.pipeline.runtime import Runtime
 from nsexport.wiring.assemble import Connection, Surroundings, assemble
 
@@ -112,8 +113,16 @@ class LocalDeployment:
             tidy_destinations(self.runtime, feeds_of(self.runtime.config).keys() & exports)
 
         with self.serving(self.runtime.config.workers_for(exports)) as check:
+            self._preload_for(exports)
             yield upkeep
         upkeep()
+
+    def _preload_for(self, exports: Collection[str]) -> None:
+        """A poll may find nothing to publish, so only an export with no watermark is sure to need the libraries."""
+        for name, feed in feeds_of(self.runtime.config).items():
+            if name in exports and self.runtime.state_of(name).bookmark.watermark is None:
+                for destination in feed.to:
+                    destination_type(destination).preload()
 
     @contextmanager
     def serving(self, workers: int) -> Iterator[Callable[[], None]]:

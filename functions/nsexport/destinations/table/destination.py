@@ -1,5 +1,7 @@
 """`to = ["table"]`: the export's current state, or its log, as an Apache Iceberg table."""
 
+from importlib import import_module
+
 from nsexport.config import Export, Feed
 from nsexport.config.feeds import feeds_of, mode_of
 from nsexport.config.hashes import origin_hash, source_hash
@@ -58,6 +60,11 @@ def is_log(feed: Feed) -> bool:
 
 
 class Table(Destination):
+    @staticmethod
+    def preload() -> None:
+        for name in ("arrow", "delivery", "manifests"):
+            import_module(f"{__package__}.{name}")
+
     def schema(self, plain: Schema, settings: object) -> Schema:
         plain.value_checks.append(TableValues())
         return plain

@@ -1,7 +1,7 @@
 """Reads one range of keys, and shows that it was read whole."""
 
 from collections.abc import Iterator, Sequence
-from concurrent.futures import Executor
+from concurrent.futures import Executor, Future
 from dataclasses import asdict, dataclass, replace
 
 from nsexport.model.errors import IncompleteError
@@ -47,16 +47,16 @@ class RangeReader:
         self._fetcher = Fetcher(self.netsuite, self.key, self.projection)
 
     def read(self) -> None:
-        self._page_to_end()
+        counting = self._page_to_end()
         if self.planned == (self._place.rows, self._place.checksum):
             return
         # Counted after reading, since rows leave a window while it is read.
-        if self._is_full or self._agrees_with(counted := self._count()):
+        if self._is_full or self._agrees_with(counted := counting.result() if counting else self._count()):
             return
         # New records have the highest ids, and a page that was cut short ends early: both are past the cursor.
         if counted.rows > self._place.rows:
-            self._page_to_end()
-            if self._is_full or self._agrees_with(counted := self._count()):
+            counting = self._page_to_end()
+            if self._is_full or self._agrees_with(counted := counting.result() if counting else self._count()):
                 return
         self._reconcile(counted)
 
@@ -78,10 +78,16 @@ class RangeReader:
     def _where(self, after: KeyValue | None) -> list[str]:
         return [*self.conditions, *self.key.between(after, self.key_range["through"])]
 
-    def _page_to_end(self) -> None:
+    def _page_to_end(self) -> Future[Count] | None:
+        """A long read sends its count once the last page has come, and writes that page meanwhile."""
+        counting = None
         if not self._is_full and not self._place.reconciling:
             for page in pages(self._fetch_page, self._place, self.output.may_continue, self.executor):
+                is_long = len(self._page_ends) > 1 and self.planned is None and self.limit is None
+                if is_long and not page.has_more and self.output.may_continue():
+                    counting = self.executor.submit(self._count)
                 self._emit(page.content, page.cursor)
+        return counting
 
     def _fetch_page(self, place: Place) -> KeysetPage[Place, Items]:
         wanted = self.page_size if self.limit is None else min(self.page_size, self.limit - place.rows)

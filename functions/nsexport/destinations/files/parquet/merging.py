@@ -13,7 +13,7 @@ from nsexport.pipeline.runtime import Step
 from nsexport.pipeline.slices import StagedFile, stage
 
 # arro3 writes a file from rows that are all in memory, and a worker has a gigabyte.
-MEMORY_PER_FILE = 192 * 2**20
+MEMORY_PER_FILE = 128 * 2**20
 # Each piece is a request to S3, and a step has to end within its invocation.
 PIECES_PER_STEP = 500
 _WIDEST_NULL = 16
