@@ -3,8 +3,8 @@
 import re
 
 # As Python objects, a page takes up to eight times its bytes, and each worker holds two pages.
-MOST_PAGE_BYTES = 12 * 2**20
-_USUAL_PAGE_BYTES = 8 * 2**20
+MOST_PAGE_BYTES = 7 * 2**20
+_USUAL_PAGE_BYTES = 5 * 2**20
 _MOST_SHAPES = 1000
 _COUNT = re.compile(rb'"count"\s*:\s*([1-9][0-9]{0,3})\s*,')
 

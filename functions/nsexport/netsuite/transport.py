@@ -70,7 +70,9 @@ class Transport:
         try:
             response = self._session.send(prepared, allow_redirects=False, timeout=timeouts, **self._settings)
             body, dropped = _start_of(response, request.most_bytes)
-            reply = Reply(response.status_code, response.headers, None if dropped else _json_object(body), body, dropped)
+            reply = Reply(
+                response.status_code, response.headers, None if dropped else _json_object(body), body, dropped
+            )
         except requests.RequestException as error:
             raise self._failure(error, timeout) from error
         self.last_reply = Reply(reply.status, reply.headers, None if reply.status == 200 else reply.document)

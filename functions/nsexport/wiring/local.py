@@ -17,6 +17,7 @@ from nsexport.config.feeds import feeds_of
 from nsexport.destinations.http.poster import target_of
 from nsexport.model.errors import NsexportError, UsageError
 from nsexport.model.events import Event
+from nsexport.model.interpreter import share_one_heap
 from nsexport.operations.deliver_saves import handle_message, parse_message
 from nsexport.operations.sweep import sweep_export, tidy_destinations
 from nsexport.pipeline.protocols import destination_type
@@ -143,6 +144,7 @@ class LocalDeployment:
             for crash in crashes:
                 raise NsexportError(f"The state in {self.description} could not be kept: {crash}") from crash
 
+        share_one_heap()
         threads = [threading.Thread(target=serve, daemon=True) for _ in range(workers)]
         for thread in threads:
             thread.start()

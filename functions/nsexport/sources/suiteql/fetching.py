@@ -119,10 +119,14 @@ class Fetcher:
             raise self._key.repeat_error()
         return rows
 
-    def _ask(self, selected: Sequence[str], conditions: Sequence[str], limit: int = _LARGEST_PAGE, parts: int | None = None) -> Page:
+    def _ask(
+        self, selected: Sequence[str], conditions: Sequence[str], limit: int = _LARGEST_PAGE, parts: int | None = None
+    ) -> Page:
         # Only NetSuite knows how text sorts, so such rows carry a mark that shows which range they answer.
         table, order = self._key.relation.table, self._key.expressions
-        return ask_page(self._netsuite, selected, table, conditions, order, limit, marked=not self._key.is_numeric, parts=parts)
+        return ask_page(
+            self._netsuite, selected, table, conditions, order, limit, marked=not self._key.is_numeric, parts=parts
+        )
 
 
 def ask_page(

@@ -142,7 +142,9 @@ class KeylessReader:
                 break
         return _Span(items, after)
 
-    def _page(self, after: Prefix | None, through: Prefix | None, limit: int, *, may_end_early: bool = False) -> tuple[Items, list[Prefix], bool]:
+    def _page(
+        self, after: Prefix | None, through: Prefix | None, limit: int, *, may_end_early: bool = False
+    ) -> tuple[Items, list[Prefix], bool]:
         order = self.ordering.expressions[: self._depth]
         fields = [f"nsx_key{at}" for at in range(len(order))]
         leading = [f"{expression} AS {field}" for expression, field in zip(order, fields, strict=True)]
@@ -150,7 +152,16 @@ class KeylessReader:
         conditions, table = self._between(after, through), self.ordering.relation.table
         while True:
             selected = [*self.projection.selected(), *leading, *hashed]
-            page = ask_page(self.netsuite, selected, table, conditions, order, limit, marked=True, parts=1 if may_end_early else None)
+            page = ask_page(
+                self.netsuite,
+                selected,
+                table,
+                conditions,
+                order,
+                limit,
+                marked=True,
+                parts=1 if may_end_early else None,
+            )
             if hashed and any(_HASH not in item for item in page.items):
                 raise IncompleteError("NetSuite answered with other columns than those that were asked for.")
             prefixes: list[Prefix] = [[item.pop(field, None) for field in fields] for item in page.items]

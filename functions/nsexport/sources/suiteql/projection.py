@@ -105,8 +105,15 @@ class Projection:
         faults: dict[int, str] = {}
         filled = [column for column in self._columns if self._field(column) in present]
         values = {column.name: self._converted(items, column, faults) for column in filled}
-        values["_key"], values["_changed_at"] = self._keys(items, values), _latest_timestamps(items, self.timestamp_fields)
-        blank = dict.fromkeys(column.name for column in self._columns) | {"_key": None, "_op": "upsert", "_changed_at": None}
+        values["_key"], values["_changed_at"] = (
+            self._keys(items, values),
+            _latest_timestamps(items, self.timestamp_fields),
+        )
+        blank = dict.fromkeys(column.name for column in self._columns) | {
+            "_key": None,
+            "_op": "upsert",
+            "_changed_at": None,
+        }
         rows = list(map(Record, _filled_in(blank, values, len(items))))
         for place, fault in faults.items():
             rows[place].fault = fault

@@ -12,8 +12,8 @@ from nsexport.model.stored import Part
 from nsexport.pipeline.runtime import Step
 from nsexport.pipeline.slices import StagedFile, stage
 
-# arro3 writes a file from rows that are all in memory, and a worker has a gigabyte.
-MEMORY_PER_FILE = 128 * 2**20
+# arro3 writes a file from rows that are all in memory, and takes up to three times their size.
+MEMORY_PER_FILE = 96 * 2**20
 # Each piece is a request to S3, and a step has to end within its invocation.
 PIECES_PER_STEP = 500
 _WIDEST_NULL = 16
