@@ -29,6 +29,8 @@ from nsexport.pipeline.runtime import Step
 
 # DuckDB holds 2,048 rows at a time however wide they are, and spills to the disk beyond this limit.
 _SETTINGS = {"memory_limit": "2GB", "threads": "2"}
+# By default each database keeps hundreds of megabytes that it has freed, and with --local several share a process.
+_SETTINGS |= dict.fromkeys(("allocator_flush_threshold", "allocator_bulk_deallocation_flush_threshold"), "8MB")
 _PARQUET = "FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1, DICTIONARY_SIZE_LIMIT 1000, WRITE_BLOOM_FILTER false"
 # A file may grow this far beyond its usual size before it is split.
 _FULLEST = 1.5
