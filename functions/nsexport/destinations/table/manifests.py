@@ -9,6 +9,8 @@ from decimal import Decimal
 from math import ceil
 from typing import Any, cast
 
+# PyIceberg would import this as it writes the first manifest, which is too late for `Table.preload`.
+import pyiceberg.table  # noqa: F401
 from pyiceberg import manifest as iceberg
 from pyiceberg.conversions import to_bytes
 from pyiceberg.io import FileIO, InputFile, OutputFile
