@@ -144,7 +144,8 @@ def _report_export(runtime: Runtime, deployed: Deployed, export: Feed) -> Export
         "problems": listed,
         "absent": state.absent_at,
         "running": state.run and state.run.is_active,
-        "never run": state.run is None,
+        # A first run that was cancelled has published nothing.
+        "never run": state.run is None or (state.run.status == "cancelled" and state.last_success_at is None),
     }
     return ExportReport(
         name=export.name,
