@@ -7,6 +7,7 @@ from collections import Counter
 from contextlib import nullcontext
 
 from tests.fault_simulation.breaks import BREAKS
+from tests.fault_simulation.plot import FEEDS, PARTS
 from tests.fault_simulation.scenario import STORM_SECONDS, Scenario
 from tests.fault_simulation.trace import Broken
 
@@ -18,13 +19,17 @@ def main():
     parser.add_argument("--replay", type=int, metavar="SEED", help="play one seed, and print its trace")
     parser.add_argument("--storm", type=_positive, default=STORM_SECONDS, metavar="SECONDS", help="of virtual faults")
     parser.add_argument("--break", dest="flaw", choices=BREAKS, help="break the product in memory; stop when caught")
+    parser.add_argument(
+        "--plot", type=_parts, metavar="PART,...", help=f"in place of each seed's own; of {', '.join(PARTS)}"
+    )
     options = parser.parse_args()
+    plot = options.plot or (options.flaw and BREAKS[options.flaw].plot)
     is_replay = options.replay is not None
     seeds = [options.replay] if is_replay else range(options.first, options.first + options.seeds)
     failed, faults = [], Counter()
-    with BREAKS[options.flaw]() if options.flaw else nullcontext():
+    with BREAKS[options.flaw].patch() if options.flaw else nullcontext():
         for seed in seeds:
-            scenario = Scenario(seed, options.storm)
+            scenario = Scenario(seed, plot, options.storm)
             if not _passes(seed, scenario, is_replay):
                 failed.append(seed)
             faults += scenario.trace.faults
@@ -47,8 +52,18 @@ def _passes(seed, scenario, is_replay):
     trace = scenario.trace
     if is_replay:
         print("\n".join(trace.lines))
-    print(f"seed {seed}: {failure or f'passed, {len(trace.lines):,} steps, {trace.faults.total()} faults'}", flush=True)
+    outcome = failure or f"passed, {len(trace.lines):,} steps, {trace.faults.total()} faults"
+    print(f"seed {seed} ({','.join(sorted(scenario.plot))}): {outcome}", flush=True)
     return failure is None
+
+
+def _parts(text):
+    parts = frozenset(text.split(","))
+    if unknown := parts.difference(PARTS):
+        raise argparse.ArgumentTypeError(f"{', '.join(sorted(unknown))} is not among {', '.join(PARTS)}")
+    if parts.isdisjoint((*FEEDS, "race")):
+        raise argparse.ArgumentTypeError(f"name at least one of {', '.join(FEEDS)}")
+    return parts
 
 
 def _positive(text):

@@ -51,6 +51,8 @@ class Tables:
             for entry in manifest.fetch_manifest_entry(bucket):
                 locations.append(path := entry.data_file.file_path)
                 self.rows[name] += rows_in(path, self._content_of(path, name))
+        keys = [row["_key"] for row in self.rows[name]]
+        self._require(len(set(keys)) == len(keys), 2, f"the table {name} holds a key twice")
         return {self._key_of(location, name) for location in locations}
 
     def _key_of(self, location, name):

@@ -5,11 +5,18 @@ from typing import NamedTuple
 
 from nsexport.config.feeds import feed_named
 from nsexport.jobs import runs
+from nsexport.jobs.logins import end_pause
 from nsexport.model.errors import NsexportError
 from nsexport.operations import pause, replay
+from nsexport.operations.backfill import start_backfill
 from nsexport.operations.posting import try_posting_now
-from nsexport.operations.retry_problems import retry_problems
+from nsexport.operations.retry_problems import retry_problems, retry_unfinished, runs_for
 from nsexport.operations.selection import select
+from nsexport.operations.start_run import ready_by_hand, start_full_load, start_pass
+from nsexport.operations.status import find_run
+from nsexport.operations.verdicts import note_verdict
+from nsexport.operations.verify.verify import verify
+from nsexport.pipeline.requests import start_repair, start_what_is_owed
 from nsexport.wiring.aws import on_lambda
 
 
@@ -65,6 +72,56 @@ class Person:
             self._target.endpoints[name].unwanted.clear()
         self._command("retry", name, post_again)
 
+    def backfill(self, name, first_day):
+        def start(runtime, export):
+            start_backfill(runtime, name, first_day.isoformat(), None)
+            start_what_is_owed(runtime, export)
+
+        self._command("backfill", name, start)
+
+    def reconcile(self, name, *, accept_removals=False):
+        self._command("reconcile", name, lambda runtime, _: start_pass(runtime, name, accept_removals=accept_removals))
+
+    def accept_lost_access(self, name):
+        self._command("accept loss", name, lambda runtime, _: start_full_load(runtime, name, accept_lost_access=True))
+
+    def log_in(self):
+        """As `doctor` does once NetSuite has taken the credentials."""
+        self._command("login", None, lambda runtime, _: end_pause(runtime, runtime.credentials_fingerprint()))
+
+    def verify(self, name):
+        """Returns the finding, if the comparison got to its end."""
+        findings = []
+        self._command("verify", name, lambda runtime, _: findings.append(verify(runtime, name)))
+        return next(iter(findings), None)
+
+    def repair(self, name, finding):
+        def publish(runtime, export):
+            is_ours = False
+            while not is_ours:
+                run, is_ours = start_repair(runtime, ready_by_hand(runtime, name), finding.repair)
+                self._see_succeed(run)
+            note_verdict(runtime, export.name, differences=0)
+
+        self._command("repair", name, publish)
+
+    def retry_everything(self, name):
+        def try_again(runtime, feed):
+            selection = select(runtime, name, None, None)
+            if selection.unfinished:
+                self._see_succeed(retry_unfinished(runtime, selection.unfinished, "ops"))
+            for run in runs_for(runtime, name, retry_problems(runtime, feed, selection.problems, "ops")):
+                self._see_succeed(run)
+
+        self._command("retry", name, try_again)
+
+    def _see_succeed(self, run):
+        while (run := find_run(self._stack.onlooker(), run.export, run.id)).is_active:
+            self._scheduler.sleep(3)
+            self._scheduler.current.owner.check_alive()
+        if run.status != "succeeded":
+            raise NsexportError(f"Run {run.id} is {run.status}.")
+
     def _insist(self, *command):
         while not self._command(*command):
             self._scheduler.sleep(10)
@@ -75,11 +132,11 @@ class Person:
         def handler(_, context):
             runtime = on_lambda(context)
             try:
-                act(runtime, feed_named(runtime.config, name))
+                act(runtime, name and feed_named(runtime.config, name))
             except NsexportError as error:
                 self._trace.note(f"{kind} {name} is refused: {error}")
                 return False
             return True
 
-        self._trace.fault(kind, name)
+        self._trace.fault(kind, name or "")
         return bool(self._stack.invoke("person", handler, None))

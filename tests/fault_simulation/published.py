@@ -24,10 +24,14 @@ def rows_in(path, content):
     if not path.endswith(".parquet"):
         return [json.loads(line) for line in gzip.decompress(content).splitlines()]
     table = read_parquet(io.BytesIO(content)).read_all()
-    names = [name for name in table.column_names if name not in ("_changed_at", "_synced_at")]
+    names = [name for name in table.column_names if name not in ("_changed_at", "_synced_at", "lastmodifieddate")]
     return [
         dict(zip(names, row, strict=True)) for row in zip(*(table[name].to_pylist() for name in names), strict=True)
     ]
+
+
+def began(manifest):
+    return datetime.fromisoformat(manifest["run"].partition("-")[0])
 
 
 def since_full_load(publications):

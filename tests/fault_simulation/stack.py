@@ -10,6 +10,7 @@ from functools import partial
 from types import SimpleNamespace
 from unittest.mock import patch
 
+from nsexport.backends.aws.process import LambdaProcess
 from nsexport.destinations.http import client, poster
 from nsexport.destinations.http.pacing import Pacer
 from nsexport.handlers import deliver, load, merge, webhook
@@ -38,6 +39,18 @@ class Invocation:
     def __init__(self, id, scheduler):
         self.id, self.deadline, self._now = id, scheduler.now() + TIMEOUT, scheduler.now
         self.is_dead, self.backends, self.role = False, None, None
+        self._has_met_fault = self._has_ended = False
+
+    @property
+    def was_struck(self):
+        return self.is_dead or self._has_met_fault or (not self._has_ended and self._now() >= self.deadline)
+
+    def meet(self, fault):
+        self._has_met_fault |= fault is not None
+        self.is_dead |= fault in (Fault.DIE_BEFORE, Fault.DIE_AFTER)
+
+    def end(self):
+        self._has_ended = True
 
     def time_left(self):
         return self.deadline - self._now()
@@ -46,6 +59,19 @@ class Invocation:
         if self.is_dead or self._now() >= self.deadline:
             self.is_dead = True
             raise Death
+
+
+class _RememberingRole(Role):
+    """Matching each call against the policy afresh took a tenth of a seed's time."""
+
+    def __init__(self, handler, config, on_denial, granted):
+        super().__init__(handler, config, on_denial)
+        self._granted = granted
+
+    def require(self, action, resource, context=None, why=""):
+        if (call := (self._handler, action, resource, *(context or {}).items())) not in self._granted:
+            super().require(action, resource, context, why)
+            self._granted.add(call)
 
 
 class Stack:
@@ -63,13 +89,24 @@ class Stack:
         self._surroundings = assemble.Surroundings(
             self._clock, lambda: f"{next(ids):08}", lambda workers: TurnExecutor(scheduler, workers)
         )
-        self.running = 0
+        self.running, self._granted = 0, set()
         # Sees each backend call once it is applied, with its result.
         self.watch = lambda name, args, result: None
 
     def deploy(self, config):
         """Invocations that are under way keep the old configuration."""
         self.config, self._warm = config, []
+        self._unwatched = aws.AwsBackends(
+            config=config,
+            connection=assemble.Connection(config, self._scheduler, lambda: self._secret, ""),
+            surroundings=assemble.Surroundings(self._scheduler, new_executor=lambda _: InlineExecutor()),
+            read_loader_secret=lambda _, secret_id: secret_of(secret_id),
+            **{port: getattr(self, port) for port in _PORTS},
+        )
+
+    def onlooker(self):
+        """Returns a runtime for reading, whose calls take no time and meet no fault."""
+        return self._unwatched.runtime(LambdaProcess("onlooker", self._scheduler.now()))
 
     def patches(self, wire, target):
         stack = ExitStack()
@@ -100,8 +137,10 @@ class Stack:
             read_loader_secret=lambda _, secret_id: secret_of(secret_id),
             **{port: _Port(port, partial(self._call, invocation)) for port in _PORTS},
         )
+        if not self.config.listeners:
+            invocation.backends = replace(invocation.backends, deliver_queue=invocation.backends.queue)
         if kind != "person":
-            invocation.role = Role(kind, self.config, partial(self._trace.require, False, 6))
+            invocation.role = _RememberingRole(kind, self.config, partial(self._trace.require, False, 6), self._granted)
             invocation.backends = guarded_backends(invocation.backends, invocation.role)
         self.running += 1
         reply = None
@@ -111,6 +150,7 @@ class Stack:
             self._trace.note("ended by a fault")
         if not invocation.is_dead:
             warm.append(connection)
+        invocation.end()
         self.running -= 1
         task.owner = None
         return reply
@@ -124,7 +164,7 @@ class Stack:
             fault, args = Fault.LOSE_REPLY, (args[0][1:],)
         if fault not in (Fault.DIE_BEFORE, Fault.FAIL):
             result = self._apply(name, args, kwargs)
-        invocation.is_dead |= fault in (Fault.DIE_BEFORE, Fault.DIE_AFTER)
+        invocation.meet(fault)
         invocation.check_alive()
         if fault:
             # A library's exception may quote what it was given.

@@ -96,7 +96,7 @@ class Target:
         signature = Webhook(KEYS[name]).sign(event["id"], now := self._scheduler.now(), request.body.decode())
         found = [headers.get(f"webhook-{part}") for part in ("id", "timestamp", "signature")]
         is_signed = found == [event["id"], str(int(now.timestamp())), signature]
-        require(is_signed and headers.get("Authorization") == BEARER, 8, f"a post of {name} is wrongly signed: {found}")
+        require(is_signed and headers.get("Authorization") == BEARER, 9, f"a post of {name} is wrongly signed: {found}")
         require(event["name"] == name, 3, f"the URL of {name} is sent an event of {event['name']}")
         first = endpoint.bodies.setdefault(event["id"], request.body)
         require(request.body == first, 3, f"{name} posted {first}, and repeats it as {request.body}")

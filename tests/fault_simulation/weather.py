@@ -37,13 +37,16 @@ _CHANCES = {
     "refused post": 0.05,
     "lost reply to a post": 0.03,
 }
+# These strike only in a seed that plays their feature.
+_CHANCES_OF_FEATURES = {"refused-logins": ("refused login", 0.012), "timeouts": ("timeout", 0.02)}
 SPELLS = ("another integration", "NetSuite outage", "AWS outage", "lost permission")
 
 
 class Weather:
-    def __init__(self, random, trace):
+    def __init__(self, random, trace, plot):
         self._random, self._trace = random, trace
         self._chances = {kind: chance * random.choice((0, 0, 0.5, 1, 1, 2, 4)) for kind, chance in _CHANCES.items()}
+        self._chances |= {kind: chance * (part in plot) for part, (kind, chance) in _CHANCES_OF_FEATURES.items()}
         self.is_stormy = False
         # The backend that is down.
         self.outage = None
@@ -74,6 +77,8 @@ class Weather:
         return delays
 
     def outcome(self, call):
+        if self.strikes("refused login"):
+            return Outcome.REFUSE_LOGIN
         if self.strikes("failed request"):
             return self._random.choice(_WIRE_FAILURES)
         # A loader's query of one page is taken at NetSuite's word.
