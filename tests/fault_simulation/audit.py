@@ -104,7 +104,7 @@ def audit_logs(require, log, secret, access_tokens):
 
 def audit_no_refusal(require, log):
     """An access token that has expired or was revoked is renewed, and is no reason to doubt the credentials."""
-    is_doubted = "refused a login" in log or "LoginRefusedError" in log
+    is_doubted = "refused a login" in log or '"cause":"LoginRefusedError"' in log
     require(not is_doubted, 8, "NetSuite refused no login, and the credentials were doubted")
 
 

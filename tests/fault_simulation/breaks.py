@@ -243,9 +243,7 @@ BREAKS = {
     ),
     "backfill-skips-changed-rows": Break(
         "backfill,in_parquet",
-        partial(
-            _rewritten, classify.classify, "Decision(True, entry=entry if has_drifted else owed)", "Decision(False)"
-        ),
+        partial(_rewritten, classify.classify, "True, entry=entry if has_drifted else owed", "False"),
     ),
     "backfill-swallows-events": Break(
         "backfill,customers", partial(_rewritten, classify.classify, "entry if has_drifted else owed", "entry")

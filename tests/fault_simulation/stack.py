@@ -194,7 +194,9 @@ class Stack:
             self._scheduler.spawn(partial(self._poll, queue), after)
 
     def _poll(self, queue):
-        bodies = list(itertools.islice(iter(queue.receive, None), self._random.choice((1, 1, 1, 3))))
+        # The stack's batches hold one message. In a larger one, a small run may wait for all of a large one's turn.
+        most = self._random.choice((1, 1, 1, 3)) if self._weather.is_stormy else 1
+        bodies = list(itertools.islice(iter(queue.receive, None), most))
         if not bodies:
             return
         kind, module = (("load", load), ("deliver", deliver), ("merge", merge))[self.queues.index(queue)]
