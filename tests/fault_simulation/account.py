@@ -10,6 +10,7 @@ from tests.fault_simulation.feeds import MARKER_COLUMNS, OVERLAP, SURNAMES
 PRIVATE = "Private"
 # The role may lose sight of this subsidiary.
 BRANCH = 2
+QUIET_CHANGES = ("late creation", "late edit", "drift", "unlogged deletion")
 # For each table, its first rows and its share of the changes.
 _TABLES = {
     "customer": (14, 4),
@@ -66,12 +67,11 @@ class Account:
             lag = self._random.choice((0, self._random.uniform(0, OVERLAP - 5)))
             self._edit(table, self._random.choice(list(live)), lag)
 
-    def change_something_quietly(self):
+    def change_something_quietly(self, kind):
         if not (tables := [table for table in self._tables if table in _WITH_QUIET_CHANGES]):
             return
         table, lag = self._random.choice(tables), self._random.uniform(2, 6) * OVERLAP
-        live, kind = self.live(table), self._random.choice(("late creation", "late edit", "drift", "unlogged deletion"))
-        id = self._random.choice(list(live))
+        id = self._random.choice(live := list(self.live(table)))
         self._trace.fault("quiet change", kind)
         if kind == "unlogged deletion" and len(live) > 6:
             self._delete(table, id, is_quiet=True)
@@ -79,6 +79,11 @@ class Account:
             self._create(table, lag, is_quiet=True)
         else:
             self._edit(table, id, None if kind == "drift" else lag, is_quiet=True)
+
+    def edit_one_of_each(self, lag):
+        for table in self._tables:
+            if table in _WITH_QUIET_CHANGES:
+                self._edit(table, self._random.choice(list(self.live(table))), lag)
 
     def create_one_of_each(self):
         for table in self._tables:

@@ -6,7 +6,7 @@ from functools import partial
 
 from tests.fault_simulation import verifying
 from tests.fault_simulation.account import BRANCH
-from tests.fault_simulation.feeds import ABSENT, RECONCILE, SYNC
+from tests.fault_simulation.feeds import ABSENT, OVERLAP, RECONCILE, SYNC
 from tests.fault_simulation.shouting import is_poison
 from tests.fault_simulation.stack import TIMEOUT
 from tests.fault_simulation.target import OUTAGES
@@ -59,6 +59,7 @@ class Calm:
         world, deltas = self._world, self._feeds.deltas
         for name in self._feeds.verified:
             self._settle()
+            verifying.verify_on_schedule(world, name)
             verifying.verify_and_repair(world, name)
             verifying.audit_repaired(world, name)
         if "reconcile" in world.plot:
@@ -72,6 +73,15 @@ class Calm:
         self._settle()
         for name in self._feeds.scheduled:
             self._require(not self._wrong(name), 1, f"when all is still, in {name} {self._wrong(name)}")
+
+    def backfill_ahead_of_poll(self):
+        """The backfill meets saves that showed up behind the watermark. Their events are still the next poll's."""
+        self._run(self._feeds.backfilled)
+        self._world.account.edit_one_of_each(lag=OVERLAP - 5)
+        self._scheduler.sleep(2)
+        for name in self._feeds.backfilled:
+            self._person.backfill(name)
+        self._settle()
 
     def run_while_target_is_down(self):
         world, began = self._world, self._scheduler.now()

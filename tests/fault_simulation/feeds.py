@@ -170,6 +170,8 @@ class Feeds:
         self.listeners = ["saves"] if "saves" in plot else []
         self.scheduled = [name for name in self.views if name != "large"]
         self.deltas = [name for name, view in self.views.items() if view.mode == "delta"]
+        # A table with no timestamp has no periods.
+        self.backfilled = [name for name in self.deltas if name != "accounttype" and "backfill" in plot]
         self.verified = [name for name, view in self.views.items() if view.is_verifiable and "verify" in plot]
         self.tables = sorted(
             {view.table.removesuffix("line") for view in self.views.values()} | {"transaction" for _ in self.listeners}

@@ -1,6 +1,6 @@
 """Somebody at the command line. Each command is the operations that the CLI calls, and faults strike it too."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from nsexport.config.feeds import feed_named
@@ -72,7 +72,9 @@ class Person:
             self._target.endpoints[name].unwanted.clear()
         self._command("retry", name, post_again)
 
-    def backfill(self, name, first_day):
+    def backfill(self, name):
+        first_day = self._scheduler.now().date() - timedelta(days=1)
+
         def start(runtime, export):
             start_backfill(runtime, name, first_day.isoformat(), None)
             start_what_is_owed(runtime, export)

@@ -53,6 +53,8 @@ class Scenario:
         calm.wait_for_posts()
         self._audit_posts(after_retry=False)
         calm.find_quiet_changes()
+        if world.feeds.backfilled:
+            calm.backfill_ahead_of_poll()
         if world.feeds.posting:
             calm.run_while_target_is_down()
         if "race" in self.plot:

@@ -5,11 +5,9 @@ from functools import partial
 
 from nsexport.simulator import Outcome
 from tests.fault_simulation import verifying
-from tests.fault_simulation.account import BRANCH
+from tests.fault_simulation.account import BRANCH, QUIET_CHANGES
 from tests.fault_simulation.target import OUTAGES
 from tests.fault_simulation.weather import SPELLS
-
-_QUIET_CHANGES = 8
 
 
 class Storm:
@@ -40,8 +38,10 @@ class Storm:
             at = chance.uniform(0, self._length)
             for _ in range(chance.choice((1, 1, 3))):
                 spawn(world.account.change_something, at + chance.random())
-        for _ in range(_QUIET_CHANGES if world.plot & {"reconcile", "verify", "backfill"} else 0):
-            self._at(0, 1, world.account.change_something_quietly)
+        for kind in QUIET_CHANGES if world.plot & {"reconcile", "verify", "backfill"} else ():
+            # The late one is likely to be left for the calm, past any full load and any further save.
+            for earliest in (0, 0.9):
+                self._at(earliest, 1, world.account.change_something_quietly, kind)
 
     def _plan_triggers(self):
         for name in self._feeds.scheduled:
@@ -79,11 +79,10 @@ class Storm:
             self._at(0.3, 1, person.retry_everything, "shouted")
 
     def _plan_rereads(self):
-        plot, yesterday = self._world.plot, self._scheduler.now().date() - timedelta(days=1)
+        for name in self._feeds.backfilled * 2:
+            self._at(0.2, 1, self._person.backfill, name)
         for name in self._feeds.deltas:
-            for _ in range(2 if "backfill" in plot and name != "accounttype" else 0):
-                self._at(0.2, 1, self._person.backfill, name, yesterday)
-            if "reconcile" in plot and self._random.random() < 0.4:
+            if "reconcile" in self._world.plot and self._random.random() < 0.4:
                 self._at(0.2, 1, self._person.reconcile, name)
         for name in self._feeds.verified:
             self._at(0.2, 0.5, self._keep_verifying, name)
