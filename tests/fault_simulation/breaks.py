@@ -101,6 +101,8 @@ def _token_in_log():
 _REPLAY_UNDER_NEW_IDS = """for line in sent.lines(runtime):
             line = line._replace(detail=line.detail.replace(b'"id":"', b'"id":"again-', 1))
             outbox.save(outbox.parcel_of(sent.run, line, keep_retry_data=True))"""
+_SKIP_THE_PAUSE = """if state.paused_at:
+            state.bookmark.watermark = state.bookmark.watermark and runtime.clock.now()"""
 _EMPTY_THE_INBOX = """for item in runtime.table.query(f"inbox/{name}"):
             runtime.table.delete(item.partition, item.key)"""
 
@@ -210,7 +212,7 @@ BREAKS = {
             _rewritten,
             pause.resume,
             "if state.paused_at:",
-            "if state.paused_at:\n            state.bookmark.watermark = state.bookmark.watermark and runtime.clock.now()",
+            _SKIP_THE_PAUSE,
         ),
     ),
     "keep-revoked-token": Break(

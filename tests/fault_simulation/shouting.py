@@ -4,11 +4,11 @@ from pathlib import Path
 
 
 def is_dropped(marker):
-    return _number(marker) % 7 == 0
+    return _number(marker) % 8 in (0, 5)
 
 
 def is_poison(marker):
-    return _number(marker) % 7 == 3
+    return _number(marker) % 8 == 3
 
 
 def shout(record):

@@ -62,7 +62,7 @@ class Invocation:
 
 
 class _RememberingRole(Role):
-    """Matching each call against the policy afresh took a tenth of a seed's time."""
+    """Most calls repeat, and matching one against the policy is slow."""
 
     def __init__(self, handler, config, on_denial, granted):
         super().__init__(handler, config, on_denial)
