@@ -154,6 +154,10 @@ class Calm:
         for name in (*feeds.scheduled, *feeds.listeners):
             if world.status.of(name).health != "ok":
                 self._person.retry_everything(name)
+            # A retry cannot tell a deleted record from a hidden one, so it leaves that record's problem to a person.
+            for problem in world.status.of(name).problems:
+                if problem.kind == "row" and not world.truth.versions(name, int(problem.record_id))[-1].marker:
+                    self._person.resolve(name, problem.id)
             if name in feeds.verified and world.status.of(name).health == "differs":
                 verifying.verify_and_repair(world, name)
         self._settle()

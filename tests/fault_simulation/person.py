@@ -10,6 +10,7 @@ from nsexport.model.errors import NsexportError
 from nsexport.operations import pause, replay
 from nsexport.operations.backfill import start_backfill
 from nsexport.operations.posting import try_posting_now
+from nsexport.operations.resolve import dismiss
 from nsexport.operations.retry_problems import retry_problems, retry_unfinished, runs_for
 from nsexport.operations.selection import select
 from nsexport.operations.start_run import ready_by_hand, start_full_load, start_pass
@@ -116,6 +117,11 @@ class Person:
                 self._see_succeed(run)
 
         self._command("retry", name, try_again)
+
+    def resolve(self, name, problem):
+        self._command(
+            "resolve", name, lambda runtime, _: dismiss(runtime, name, select(runtime, name, None, problem), "ops")
+        )
 
     def _see_succeed(self, run):
         while (run := find_run(self._stack.onlooker(), run.export, run.id)).is_active:
