@@ -167,7 +167,7 @@ BREAKS = {
         partial(
             _rewritten,
             replay.replay,
-            "outbox.add_file(sent.run, sent.file, keep_retry_data=True, settles=True)",
+            "outbox.add_file(sent.run, sent.file, keep_retry_data=True, resent_by=by)",
             _REPLAY_UNDER_NEW_IDS,
         ),
     ),
@@ -201,7 +201,7 @@ BREAKS = {
     ),
     "post-while-paused": Break(
         "customers,new_vendors,saves",
-        partial(_rewritten, poster.can_post, " and not runtime.state_of(name).paused_at", ""),
+        partial(_rewritten, poster.can_post, "state.paused_at or ", ""),
     ),
     "resume-drops-saves": Break(
         "saves", partial(_rewritten, pause.resume, "wake_if_due(runtime, name)", _EMPTY_THE_INBOX)
