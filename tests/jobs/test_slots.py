@@ -8,6 +8,7 @@ from nsexport.jobs.dispatch import enqueue
 from nsexport.jobs.slots import Slot
 from nsexport.model.errors import RequestAbandonedError
 from nsexport.netsuite.client import NetSuite
+from nsexport.netsuite.transport import Transport
 from nsexport.operations.cancel_run import cancel_run
 from tests.support.cloud import Fault
 from tests.support.customers import IDS, add_customers, export, is_page, published_ids
@@ -120,4 +121,23 @@ def test_planning_question_that_times_out_is_the_last_and_keeps_one_slot(cloud, 
     cloud.deliver()
 
     assert "COUNT(" in asked[-1]
+    assert len(json.loads(cloud.table.get("deployment", "slots").body)["held"]) == 1
+
+
+def test_page_that_times_out_keeps_its_slot_although_the_rows_before_it_cannot_be_saved(cloud, monkeypatch):
+    pages, send = [], Transport.send
+
+    def time_out_on_the_second_page(transport, request):
+        if b"entityid" in (body := request.body or b"") and b"ORDER BY" in body:
+            pages.append(body)
+            if len(pages) == 2:
+                cloud.once(lambda call: call.name == "blobs.put", Fault.FAIL)
+                raise RequestAbandonedError("No answer.")
+        return send(transport, request)
+
+    monkeypatch.setattr(Transport, "send", time_out_on_the_second_page)
+    cloud.deploy(export(), concurrency=1)
+    cloud.trigger("customers")
+    cloud.settle(until=lambda: len(pages) >= 2)
+
     assert len(json.loads(cloud.table.get("deployment", "slots").body)["held"]) == 1

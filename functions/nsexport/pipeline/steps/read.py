@@ -1,6 +1,7 @@
+from contextlib import suppress
 from dataclasses import replace
 
-from nsexport.model.errors import NsexportError
+from nsexport.model.errors import LoginRefusedError, NsexportError, RequestAbandonedError
 from nsexport.model.source import Snooze
 from nsexport.pipeline.output import SliceOutput, TooManyRejected
 from nsexport.pipeline.plans import plan_of
@@ -22,6 +23,11 @@ def read(step: Step) -> None:
     except TooManyRejected:
         output.listed.has_too_many_rejected = True
         output.finish()
+    except (RequestAbandonedError, LoginRefusedError):
+        # The worker has to learn of these even if the save fails, to keep the slot taken or to count the refusal.
+        with suppress(Exception):
+            output.save()
+        raise
     except (Snooze, NsexportError):
         output.save()
         raise
