@@ -238,7 +238,7 @@ BREAKS = {
         "verify,in_parquet", partial(_rewritten, Comparison._list, "self._note(self.differences.gone, ours)", "pass")
     ),
     "verify-blames-right-rows": Break(
-        "verify,in_parquet", partial(_rewritten, Comparison._judge, "if not ours.has_sums_of", "if ours.has_sums_of")
+        "verify,in_parquet", partial(_rewritten, Comparison._judge, "ours.timestamp == theirs.timestamp", "False")
     ),
     "repair-deletes-nothing": Break(
         "verify,in_parquet", partial(_rewritten, verify._repair_of, "gone=list(found.gone)", "gone=[]")
