@@ -154,9 +154,8 @@ class Calm:
         for name in (*feeds.scheduled, *feeds.listeners):
             if world.status.of(name).health != "ok":
                 self._person.retry_everything(name)
-            # A retry cannot tell a deleted record from a hidden one, so it leaves that record's problem to a person.
             for problem in world.status.of(name).problems:
-                if problem.kind == "row" and not world.truth.versions(name, int(problem.record_id))[-1].marker:
+                if self._is_beyond_retry(name, problem):
                     self._person.resolve(name, problem.id)
             if name in feeds.verified and world.status.of(name).health == "differs":
                 verifying.verify_and_repair(world, name)
@@ -171,6 +170,16 @@ class Calm:
         if "sync" in world.plot:
             self._wait(lambda: not self._is_announced(began), 120, 3, "sync.succeeded is not sent")
             self._require(world.status.of(ABSENT).health == "absent", 7, f"{ABSENT} is not shown as absent")
+
+    def _is_beyond_retry(self, name, problem):
+        """A retry cannot tell a deleted record from a hidden one.
+
+        A worker that dies as it stores a refused event leaves a problem with no data. The next sends that event again,
+        which the audit checks.
+        """
+        if problem.kind == "row":
+            return not self._world.truth.versions(name, int(problem.record_id))[-1].marker
+        return problem.kind == "event" and not any(problem.id in path for path in self._world.stack.blobs.files)
 
     def _is_announced(self, after):
         events = [
