@@ -45,6 +45,9 @@ def classify(before: Entry | None, record: Record, request: Request) -> Decision
     if isinstance(request, Incremental | Reconcile) and (state is KeyState.CURRENT or before.is_held):
         moves_on = _is_bound(record) and isinstance(request, Incremental)
         return Decision(False, entry=before._replace(timestamp=entry.timestamp) if moves_on else None)
+    if isinstance(request, Backfill) and _is_bound(record):
+        # The period's end may lie before the next window, whose poll would then take this version for a new one.
+        entry = entry._replace(timestamp=max(entry.timestamp, before.timestamp))
     return Decision(True, change if before.is_held else None, entry)
 
 
