@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
-from functools import cached_property
 from typing import Any, Generic, Self, TypeVar
 
 from nsexport.jobs.batches import ask_once
@@ -17,6 +16,7 @@ from nsexport.jobs.state import Run
 from nsexport.model import documents
 from nsexport.model.errors import NotResumableError, NsexportError, TransientError, UserCodeError
 from nsexport.model.ports import work_prefix
+from nsexport.model.remembered import Remembered
 from nsexport.model.source import LogLevel, Moment
 from nsexport.model.stored import Stored
 
@@ -115,7 +115,7 @@ class Attempt(Generic[On]):
 
         self._write(change)
 
-    @cached_property
+    @Remembered
     def _findings(self) -> _Findings:
         return documents.load(self.runtime.blobs, self.job.findings, _Findings) if self.job.findings else _Findings()
 

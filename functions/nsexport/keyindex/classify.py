@@ -42,13 +42,7 @@ def classify(before: Entry | None, record: Record, request: Request) -> Decision
         return Decision(True, entry=entry if has_drifted else owed)
     if before is None or is_new_version:
         return _new_version(before, entry, record, change, request)
-    if isinstance(request, Incremental | Reconcile) and (state is KeyState.CURRENT or before.is_held):
-        moves_on = _is_bound(record) and isinstance(request, Incremental)
-        return Decision(False, entry=before._replace(timestamp=entry.timestamp) if moves_on else None)
-    if isinstance(request, Backfill) and _is_bound(record):
-        # The period's end may lie before the next window, whose poll would then take this version for a new one.
-        entry = entry._replace(timestamp=max(entry.timestamp, before.timestamp))
-    return Decision(True, change if before.is_held else None, entry)
+    return _same_version(before, entry, record, change, request, state)
 
 
 def change_of(before: Entry | None, record: Record, change: Change | None, request: Request) -> Change | None:
@@ -92,9 +86,8 @@ def _is_created_again(before: Entry, record: Record, request: Request) -> bool:
     """That is so after a rewind, and after a backfill, which announces nothing and notes no timestamp."""
     if record.is_newly_created:
         # A version that went out as an update has to do so again, since it keeps its event's id.
-        was_update = not (before.is_creation or before.is_held or record.only_if) and before.content == _content_of(
-            record
-        )
+        is_same = before.content == _content_of(record)
+        was_update = is_same and not (before.is_creation or before.is_held or record.only_if)
         return (request.resends and not was_update) or not (before.timestamp or before.content)
     if not (before.is_creation and request.resends and request.window.start and record.change == "created"):
         return False
@@ -147,6 +140,18 @@ def _new_version(before: Entry | None, now: Entry, record: Record, change: Chang
     if before and isinstance(request, Reconcile) and _is_unsaved(before, record, request):
         return Decision(True, entry=now._replace(timestamp=before.timestamp) if _is_bound(record) else now)
     return Decision(True, change, now)
+
+
+def _same_version(
+    before: Entry, now: Entry, record: Record, change: Change | None, request: Request, state: KeyState | None
+) -> Decision:
+    if isinstance(request, Incremental | Reconcile) and (state is KeyState.CURRENT or before.is_held):
+        moves_on = _is_bound(record) and isinstance(request, Incremental)
+        return Decision(False, entry=before._replace(timestamp=now.timestamp) if moves_on else None)
+    if isinstance(request, Backfill) and _is_bound(record):
+        # The period's end may lie before the next window, whose poll would then take this version for a new one.
+        now = now._replace(timestamp=max(now.timestamp, before.timestamp))
+    return Decision(True, change if before.is_held else None, now)
 
 
 def _is_unsaved(before: Entry, record: Record, request: Request) -> bool:

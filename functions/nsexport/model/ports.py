@@ -83,7 +83,7 @@ class Blobs(Hashable, Protocol):
 
 class Bus(Protocol):
     def put(self, events: Sequence[Event]) -> list[Refusal | None]:
-        """Returns for each event, None if the bus took it. After an exception it may have taken any of them."""
+        """Returns each event's refusal, or None if the bus took it. After an exception it may have taken any."""
 
 
 class Topic(Protocol):

@@ -5,6 +5,7 @@ import hashlib
 import io
 import zlib
 from collections import deque
+from typing import cast
 
 from nsexport.model import documents
 from nsexport.model.errors import DamagedFileError, MissingFileError
@@ -13,11 +14,9 @@ from nsexport.model.ports import Blobs
 
 def check_staged(blobs: Blobs, key: str, sha256: str) -> None:
     """The file is never held in memory, so many may be checked at once."""
-    digest = hashlib.sha256()
     try:
         with blobs.open(key) as stream:
-            while chunk := stream.read(2**18):
-                digest.update(chunk)
+            digest = hashlib.file_digest(cast(io.BufferedIOBase, stream), "sha256")
     except FileNotFoundError as error:
         raise MissingFileError(key) from error
     if digest.hexdigest() != sha256:

@@ -93,8 +93,9 @@ def open_problems(runtime: Runtime, name: str | None) -> Iterator[Open]:
             yield Open(sync.name, _without_record("sync", "", at, "sync", error))
     for feed in names:
         yield from (Open(feed, report) for report in (_of_state if feed in in_file else _left_by)(runtime, feed))
-        for problem in newest_problems(runtime, feed) if may_have_problems(runtime.state_of(feed)) else ():
-            yield Open(feed, report_problem(problem, runtime.blobs), problem)
+        if may_have_problems(runtime.state_of(feed)):
+            for problem in newest_problems(runtime, feed):
+                yield Open(feed, report_problem(problem, runtime.blobs), problem)
 
 
 def _of_state(runtime: Runtime, name: str) -> Iterator[ProblemReport]:

@@ -60,12 +60,14 @@ def describe_replay(feed: Feed, stored: Sequence[Sent]) -> str:
 
 def replay(runtime: Runtime, feed: Feed, stored: Sequence[Sent], by: str) -> None:
     outbox = Outbox(runtime, feed.name)
-    for sent in stored if "http" in feed.to else ():
-        outbox.add_file(sent.run, sent.file, keep_retry_data=True, resent_by=by)
-    for sent in stored if "events" in feed.to else ():
-        events = (Event(feed.name, sent.run, line.type, line.detail) for line in sent.lines(runtime))
-        while batch := list(islice(events, _EVENTS_AT_ONCE)):
-            _send(runtime, batch)
+    if "http" in feed.to:
+        for sent in stored:
+            outbox.add_file(sent.run, sent.file, keep_retry_data=True, resent_by=by)
+    if "events" in feed.to:
+        for sent in stored:
+            events = (Event(feed.name, sent.run, line.type, line.detail) for line in sent.lines(runtime))
+            while batch := list(islice(events, _EVENTS_AT_ONCE)):
+                _send(runtime, batch)
 
 
 def _send(runtime: Runtime, events: list[Event]) -> None:

@@ -112,10 +112,11 @@ def jobs_of(runtime: Runtime, run: Run, after: str | None, *, only_errors: bool)
 def find_run(runtime: Runtime, name: str, run_id: str) -> Run:
     """It may be a run of an earlier name."""
     state = runtime.state_of(name)
-    for each in state.names if run_id else ():
-        run = (state if each == name else runtime.state_of(each)).run
-        if run := run if run and run.id == run_id else runtime.history(each).get(run_id):
-            return run
+    if run_id:
+        for each in state.names:
+            run = (state if each == name else runtime.state_of(each)).run
+            if run := run if run and run.id == run_id else runtime.history(each).get(run_id):
+                return run
     raise UsageError(f"{name} has no run {run_id!r}. `nsexport status {name}` lists its runs.")
 
 

@@ -32,9 +32,10 @@ class Deduplicator:
         self._outcomes: dict[str, Entry] = {}
         self._children: dict[int, set[str]] = defaultdict(set)
         self._owed_deletions: dict[str, list[str]] = defaultdict(list)
-        for key, change in self._request.repair.events.items() if isinstance(self._request, Refetch) else ():
-            if change == "deleted":
-                self._owed_deletions[key.partition("/")[0]].append(key.partition("/")[2])
+        if isinstance(self._request, Refetch):
+            for key, change in self._request.repair.events.items():
+                if change == "deleted":
+                    self._owed_deletions[key.partition("/")[0]].append(key.partition("/")[2])
 
     def select(self, records: Sequence[Record]) -> list[Record]:
         """Returns the records that are to be published, each with its event settled."""

@@ -88,8 +88,9 @@ class SliceOutput:
         # Some of a record's rows would pass for all of them.
         withheld = {_whole_of(one): set[str]() for one, outcome in outcomes if isinstance(outcome, Rejection)}
         withheld.pop(None, None)
-        for record in records if withheld else ():
-            withheld.get(_whole_of(record), set()).add(record.key)
+        if withheld:
+            for record in records:
+                withheld.get(_whole_of(record), set()).add(record.key)
         for record, outcome in outcomes:
             if isinstance(outcome, Rejection) or _whole_of(record) in withheld:
                 self._versions.note_held(record, is_dropped=False)
@@ -126,8 +127,9 @@ class SliceOutput:
         run = self._step.run.id
         for record in records:
             record.row["_run"] = run
-        for writer in self._writer.parts.values() if records else ():
-            writer.add(records)
+        if records:
+            for writer in self._writer.parts.values():
+                writer.add(records)
         notes.counts["rows"] += len(records)
         notes.entries |= self._versions.take_entries(notes.counts)
 

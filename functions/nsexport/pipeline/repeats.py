@@ -128,8 +128,9 @@ def _restage(step: Step, staged: Staged, number: int, overtaken: dict[int, bool]
                         store_problem(
                             step.runtime, step.run, problem, rows[0].encode() if feed.keep_retry_data else None
                         )
-            for part in writers.values() if records else ():
-                part.add(records)
+            if records:
+                for part in writers.values():
+                    part.add(records)
         writer.checkpoint()
         slice_.parts = writer.store(step.runtime.blobs, step.work_key(f"unique-{number:06}")).parts
     return slice_

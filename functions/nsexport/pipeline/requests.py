@@ -42,10 +42,7 @@ def ask_for_backfill(runtime: Runtime, export: Export, start: datetime, end: dat
 
 
 def start_what_is_owed(runtime: Runtime, export: Export) -> Run | None:
-    """Returns the run that is under way, or has failed.
-
-    If there is none: a poll that waited, or a backfill's next part.
-    """
+    """Returns the run that is under way or has failed, or else starts a poll that waited or a backfill's next part."""
 
     def change(state: ExportState) -> Run | None:
         if state.run and not state.run.is_final:

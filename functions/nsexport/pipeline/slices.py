@@ -8,7 +8,7 @@ import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
-from typing import IO, Any, Protocol
+from typing import IO, Any, Protocol, cast
 
 from nsexport.keyindex.shards import Shard, write_shards
 from nsexport.migrations import work_files
@@ -170,10 +170,9 @@ class SliceWriter:
 
 
 def stage(blobs: Blobs, key: str, content: IO[bytes], rows: int) -> StagedFile:
-    size, digest = content.seek(0, io.SEEK_END), hashlib.sha256()
+    size = content.seek(0, io.SEEK_END)
     content.seek(0)
-    while chunk := content.read(2**20):
-        digest.update(chunk)
+    digest = hashlib.file_digest(cast(io.BufferedIOBase, content), "sha256")
     content.seek(0)
     blobs.put(key, content)
     return StagedFile(key=key, rows=rows, bytes=size, sha256=digest.hexdigest())

@@ -36,9 +36,10 @@ def gather(step: Step, plan: Plan, schema: Schema) -> Staged:
         staged.rows_read, staged.rejected = staged.rows_read + rows_read, staged.rejected + listed.rejected
     first: dict[str, str] = {}
     # The partitions of the user's code each declare their own columns.
-    for label in schema.read if step.run.traits.runs_user_code else ():
-        if (other := first.setdefault(label.lower(), label)) != label:
-            raise NotResumableError(f"The run declares both {other!r} and {label!r}. Spell the column one way.")
+    if step.run.traits.runs_user_code:
+        for label in schema.read:
+            if (other := first.setdefault(label.lower(), label)) != label:
+                raise NotResumableError(f"The run declares both {other!r} and {label!r}. Spell the column one way.")
     return staged
 
 

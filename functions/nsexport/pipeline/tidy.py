@@ -84,8 +84,9 @@ def _delete_work_files(runtime: Runtime, state: ExportState, run: Run) -> None:
 def _texts_in(value: object) -> Iterator[str]:
     if isinstance(value, str):
         yield value
-    for member in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
-        yield from _texts_in(member)
+    elif isinstance(value, dict | list):
+        for member in value.values() if isinstance(value, dict) else value:
+            yield from _texts_in(member)
 
 
 def _forget_rows_read_again(runtime: Runtime, latest: Run) -> None:

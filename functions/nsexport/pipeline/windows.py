@@ -23,7 +23,7 @@ def window_for(export: Export, watermark: datetime | None, moment: Moment, earli
 def first_events_from(export: Export, moment: Moment, left_off: datetime | None) -> datetime:
     """Returns where a full load's events begin.
 
-    `left_off` is where the next window of the runs before it would have.
+    `left_off` is where a poll would have begun, had one followed the earlier runs.
     """
     if left_off is not None:
         return max(left_off, export.starts_at or left_off)

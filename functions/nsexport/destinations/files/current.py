@@ -30,7 +30,7 @@ class Version(NamedTuple):
 
 
 def current_state(blobs: Blobs, manifests: Sequence[Manifest], *, with_deletions: bool = False) -> Iterator[Version]:
-    """Returns for each key, the rows of the latest run that has it. `manifests` come oldest first."""
+    """Returns each key's rows from the latest run that has it. `manifests` come oldest first."""
     # With no name, the database spills to a file that is gone when it is closed.
     with closing(sqlite3.connect("")) as db:
         db.executescript(_SCHEMA)

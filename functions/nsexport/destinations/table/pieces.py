@@ -90,8 +90,9 @@ class PieceWriter:
         types, as_text = self._types(rows, used := set().union(*rows))
         if used - types.keys() - self._schema.added_fields:
             raise AssertionError("a column has a type before a row has a value in it")
-        for row in rows if as_text else ():
-            row |= {name: _text(row[name], types[name]) for name in as_text if name in row}
+        if as_text:
+            for row in rows:
+                row |= {name: _text(row[name], types[name]) for name in as_text if name in row}
         # A declared size has been checked, so this changes only the values of a plain `decimal`.
         for name, size in ((name, size_of(type_)) for name, type_ in types.items() if type_.startswith("decimal")):
             self._rounded += values.round_to(rows, [name], size[1])

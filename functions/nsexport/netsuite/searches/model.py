@@ -111,7 +111,7 @@ class Searches(Protocol):
         """Returns whole records. If there are more, all of those have higher ids."""
 
     def cuts(self, criteria: Criteria, size: int, pages_each: int) -> list[int]:
-        """Returns the ids at which partitions of about that many pages end, or None where the API cannot tell."""
+        """Returns the ids at which partitions of about that many pages end, and none where the API cannot tell."""
 
 
 def numbered(fields: Iterable[Field]) -> list[Field]:

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
-from functools import cached_property
 from xml.etree.ElementTree import Element
 
 from nsexport.model.errors import TransientError
+from nsexport.model.remembered import Remembered
 from nsexport.model.rows import timestamp_text
 from nsexport.netsuite.client import NetSuite
 from nsexport.netsuite.searches.model import (
@@ -91,7 +91,7 @@ class SoapSearches:
         attributes = {"xmlns:r": type_.namespace, "xsi:type": f"r:{type_.name}SearchAdvanced", id_name: self.search}
         return node("m:search", [node("m:searchRecord", added, **attributes)])
 
-    @cached_property
+    @Remembered
     def _record_type_id(self) -> str:
         return internal_id_of(self.netsuite, self.search_type)
 

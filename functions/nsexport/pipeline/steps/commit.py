@@ -109,8 +109,9 @@ def _add_to_index(step: Step, staged: Staged, directory: Directory) -> str:
     new = [shard for slice_ in staged.slices for shard in slice_.shards]
     if plan.index and not new and not isinstance(request, Full):
         return plan.index
-    for shard in directory.shards if isinstance(request, Full) else ():
-        shard.is_replaced = True
+    if isinstance(request, Full):
+        for shard in directory.shards:
+            shard.is_replaced = True
     saved = step.recall("index")
     merge = Merge.model_validate(saved) if saved else Merge(levels=directory.levels, waiting=as_levels(new))
     for _ in paced(step, "index", merge.steps(blobs, step.work_key), merge.model_dump):

@@ -16,6 +16,8 @@ from nsexport.sources.suiteql.buckets import Skipped, bucket_of
 from nsexport.sources.suiteql.counts import Count, count
 from nsexport.sources.suiteql.keys import Key
 from nsexport.sources.suiteql.removals import (
+    DELETIONS,
+    LEAVERS,
     LOG_REMEDY,
     LeftFilter,
     LogWindow,
@@ -70,7 +72,7 @@ class Changes:
         return [*found, *(replace(deletions, tells_name=tells_name) for deletions in logged)]
 
     def lists_deletions(self, counted: Count) -> bool:
-        return any(tally.rows for name, tally in counted.others.items() if name != "leavers")
+        return any(tally.rows for name, tally in counted.others.items() if name != LEAVERS)
 
     @property
     def conditions(self) -> list[str]:
@@ -105,11 +107,11 @@ class Changes:
         conditions = self.conditions if self.tracking.rows else ["1 = 0"]
         others = {removals.name: (removals.key, removals.conditions) for removals in self.removals}
         # A preview has no times, and the first window of the log has to tell its old entries by theirs.
-        preview = self.count_is_proof and (self.known.log_is_continued or "deletions" not in others)
+        preview = self.count_is_proof and (self.known.log_is_continued or DELETIONS not in others)
         since = self.next_overlap and self.next_overlap.start
         recent, check_key = relation.changed_since(since) if since else None, not relation.key_is_sure
         count_all = partial(count, netsuite, self.key, conditions, check_key=check_key, preview=preview, recent=recent)
-        if "deletions" not in others:
+        if DELETIONS not in others:
             return count_all(others=others)
         try:
             counted = count_all(others=others, tables=[deletion_log.TABLE])
@@ -117,7 +119,7 @@ class Changes:
             if self.known.log_window_is_exact:
                 raise
             # The refusal may be in any language. If the rest is served, the log is what was refused.
-            count(netsuite, self.key, conditions, others={name: others[name] for name in others.keys() & {"leavers"}})
+            count(netsuite, self.key, conditions, others={name: others[name] for name in others.keys() & {LEAVERS}})
             raise NsexportError(
                 f"NetSuite refuses this role its log of deletions, {deletion_log.TABLE!r}. {LOG_REMEDY} "
                 f"NetSuite answered {error.status} {error.code}: {error.detail}"

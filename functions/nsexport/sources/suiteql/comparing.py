@@ -31,8 +31,9 @@ def bounds_of(key_range: KeyRange) -> tuple[int | None, int | None]:
 
 def mark_unpublished_as_new(tracking: Tracking, records: Sequence[Record], created: object) -> None:
     """The index turns this into an update where it knows the key."""
-    for record in records if tracking.new_by else ():
-        record.change, record.only_if = "created", "absent" if tracking.only_new else None
+    if tracking.new_by:
+        for record in records:
+            record.change, record.only_if = "created", "absent" if tracking.only_new else None
 
 
 def tell_apart(netsuite: NetSuite, changes: Changes, deletions: Sequence[Record]) -> list[Record]:
@@ -56,10 +57,11 @@ def tell_apart(netsuite: NetSuite, changes: Changes, deletions: Sequence[Record]
 
 def _found(netsuite: NetSuite, key: Key, within: Sequence[str], deletions: Sequence[Record]) -> set[str]:
     found: set[str] = set()
-    for among in key.among([key_parts(one.key, len(key.columns)) for one in deletions]) if key.columns else ():
-        conditions = [*within, among]
-        page = ask_page(netsuite, key.selected, key.relation.table, conditions, key.expressions, 1000, marked=True)
-        if len(page.items) < count(netsuite, key, conditions).rows:
-            raise IncompleteError("NetSuite counts more rows of some keys than it returns. Try again.")
-        found.update(map(key.text, key.values_of(page.items, key.fields)))
+    if key.columns:
+        for among in key.among([key_parts(one.key, len(key.columns)) for one in deletions]):
+            conditions = [*within, among]
+            page = ask_page(netsuite, key.selected, key.relation.table, conditions, key.expressions, 1000, marked=True)
+            if len(page.items) < count(netsuite, key, conditions).rows:
+                raise IncompleteError("NetSuite counts more rows of some keys than it returns. Try again.")
+            found.update(map(key.text, key.values_of(page.items, key.fields)))
     return found

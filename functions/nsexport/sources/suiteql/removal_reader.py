@@ -2,19 +2,19 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import groupby
 from typing import Any
 
 from nsexport.model.errors import IncompleteError
 from nsexport.model.records import Record, deletion_of
+from nsexport.model.remembered import Remembered
 from nsexport.model.source import Output, Reading, Snooze
 from nsexport.netsuite import sql
 from nsexport.netsuite.client import NetSuite
 from nsexport.sources.suiteql.counts import Preview, Tally, count, turned_empty_error
 from nsexport.sources.suiteql.fetching import Items
 from nsexport.sources.suiteql.keys import KeyRange, KeyValue
-from nsexport.sources.suiteql.removals import Removals, log_turned_empty_error
+from nsexport.sources.suiteql.removals import LEAVERS, Removals, log_turned_empty_error
 
 
 def removals_in_hand(output: Output) -> str | None:
@@ -104,14 +104,14 @@ class RemovalReader:
         self.output.checkpoint(self._cursor | {"removals": self.removals.name})
         return bool(records)
 
-    @cached_property
+    @Remembered
     def _keys_read(self) -> set[str]:
         return set(self.output.keys_read())
 
     def _count(self) -> Tally:
         counted = count(self.netsuite, self._key, self._where(self.key_range["after"]))
         if not counted.shows_rows:
-            raise turned_empty_error() if self.removals.name == "leavers" else log_turned_empty_error()
+            raise turned_empty_error() if self.removals.name == LEAVERS else log_turned_empty_error()
         return counted.tally
 
     def _where(self, after: KeyValue | None) -> Sequence[str]:

@@ -25,6 +25,9 @@ _TEXTS = ("type", "recordtypeid", "scriptid", "name", "context")
 # The log is read with no upper bound, so it may list what was deleted since the window ended.
 _WHILE_READING = timedelta(minutes=15)
 
+# Stored partitions and cursors have these names.
+LEAVERS, DELETIONS = "leavers", "deletions"
+
 
 class Removals(Protocol):
     @property
@@ -53,8 +56,7 @@ class LeftFilter:
     of: Key
     window: Window
 
-    # Stored partitions and cursors have this name.
-    name = "leavers"
+    name = LEAVERS
     order = ()
 
     @property
@@ -178,7 +180,7 @@ def named_deletions(
 ) -> Deletions:
     """These are logged under a name of the type. They count even for a record that was never published."""
     of_type = [deletion_log.is_of_type(type_, asks_table=asks_table)]
-    return Deletions("deletions", key, window, of_type, "ever_published" if only_of_published else None)
+    return Deletions(DELETIONS, key, window, of_type, "ever_published" if only_of_published else None)
 
 
 def other_deletions(type_: RecordType, key: Key, window: LogWindow) -> Deletions:

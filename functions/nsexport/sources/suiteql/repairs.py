@@ -38,6 +38,8 @@ def read_repair(
         at, absent = partition_info["at"], [one for one in partition_info["repair"] if one not in found]
         records = [deletion_of(one, reading.key, reading.columns, at) for one in absent]
         # The log may yet show the deletion to a poll.
-        for record in records if if_absent == "gone" else ():
-            record.change, record.listed_until = "deleted", timestamp_text(datetime.fromisoformat(at) + LONGEST_LISTED)
+        if if_absent == "gone":
+            listed_until = timestamp_text(datetime.fromisoformat(at) + LONGEST_LISTED)
+            for record in records:
+                record.change, record.listed_until = "deleted", listed_until
         output.emit(records)

@@ -46,9 +46,10 @@ class PieceWriter:
         typed = (schema.columns() if schema.feed.transform else schema.renamed()) if schema.kept_as_text else []
         kept = {one.name for one in typed if schema.feed.transform or one.kind != "text"} & schema.kept_as_text
         nested = {column.name for column in self._columns if column.kind == "json"}
-        for place, row in enumerate(rows) if kept or nested else ():
-            texts = {name: orjson.dumps(row[name]).decode() for name in nested if row.get(name) is not None}
-            rows[place] = row | texts | {name: text_of(row[name]) for name in kept if name in row}
+        if kept or nested:
+            for place, row in enumerate(rows):
+                texts = {name: orjson.dumps(row[name]).decode() for name in nested if row.get(name) is not None}
+                rows[place] = row | texts | {name: text_of(row[name]) for name in kept if name in row}
         self._rounded += round_decimals(rows, self._columns)
         write_lines(self._spool, map(orjson.dumps, rows))
 

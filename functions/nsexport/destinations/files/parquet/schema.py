@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from datetime import date
 from decimal import Decimal
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Any
 
 from nsexport.config import Export, Feed
@@ -13,6 +13,7 @@ from nsexport.model.columns import Column
 from nsexport.model.errors import NotResumableError
 from nsexport.model.ports import Blobs
 from nsexport.model.records import Record
+from nsexport.model.remembered import Remembered
 from nsexport.model.rows import Row
 from nsexport.pipeline.schema import Schema, nulls_of
 from nsexport.usercode.fitting import fitter
@@ -113,15 +114,16 @@ class ParquetSchema(Schema):
     def note_deletions(self, records: Sequence[Record]) -> None:
         """A file needs columns for the values of their keys."""
         rows = [one.row for one in records if one.is_deletion] if self.feed.transform and not self.is_log else []
-        for read in self.renamed() if rows else ():
-            for row in (row for row in rows if row.get(read.name) is not None):
-                row[read.name], column = self.typed_value(read.name, row[read.name], read, None)
-                self.merge(self.as_text([column]))
+        if rows:
+            for read in self.renamed():
+                for row in (row for row in rows if row.get(read.name) is not None):
+                    row[read.name], column = self.typed_value(read.name, row[read.name], read, None)
+                    self.merge(self.as_text([column]))
 
     def round(self, rows: list[Row], columns: Iterable[Column]) -> int:
         return values.round_decimals(rows, columns)
 
-    @cached_property
+    @Remembered
     def _published(self) -> PublishedTypes:
         return published_types(self._blobs, self.feed.name)
 
