@@ -115,7 +115,7 @@ class KeylessReader:
             if (counted := self._count(self._between(self._after, span.through))) == len(span.items):
                 return span
             if span.is_one_group and counted > len(span.items):
-                if self._depth < len(self.ordering.types):
+                if self._sorts_further(span, counted):
                     if self._depth == self.ordering.steady:
                         self._crowd = _Crowd(self._after, span.through)
                     self._depth += 1
@@ -125,6 +125,12 @@ class KeylessReader:
             # Rows came or went between the read and the count, or a page was cut short.
             if (failures := failures + 1) == _READS_OF_A_SPAN:
                 raise _mismatch(counted, len(span.items))
+
+    def _sorts_further(self, group: _Span, counted: int) -> bool:
+        """A group that fits one page is read whole, however large, before it is sorted by long text."""
+        if self._depth >= len(self.ordering.types):
+            return False
+        return counted > _LARGEST_PAGE or not self.ordering.is_long(self._depth, group.items)
 
     def _fetch_span(self, *, trusts_end: bool) -> _Span:
         items: Items = []

@@ -80,6 +80,11 @@ class Ordering:
         texts = [self.relation.column(name) for name, type_ in self.types.items() if type_ == "text"]
         return " OR ".join(f"LENGTH({column}) > {_HASHED_CHARACTERS}" for column in texts) or "1 = 0"
 
+    def is_long(self, place: int, items: Sequence[Mapping[str, str]]) -> bool:
+        """Tells whether that column holds text in these rows that may be too long to sort by."""
+        field = self.relation.sql_name(list(self.types)[place])
+        return any(len(item.get(field, "")) > _HASHED_CHARACTERS for item in items)
+
     def between(self, after: Prefix | None, through: Prefix | None) -> list[str]:
         return [*([self._beyond(after)] if after else []), *(self._up_to(through) if through else [])]
 

@@ -12,6 +12,8 @@ from nsexport.sources.suiteql.relation import Relation
 # These values were met, by column. A reply leaves null columns out, so a sample shows only some of them.
 Values = dict[str, set[str]]
 
+SAMPLED_ROWS = 1000
+
 
 class Trial(NamedTuple):
     accepted: Sequence[str] = ()
@@ -19,18 +21,21 @@ class Trial(NamedTuple):
     left: Sequence[Sequence[str]] = ()
 
 
-def sample_all(netsuite: NetSuite, relation: Relation) -> Values:
-    query = sql.select([relation.star], relation.table, [*relation.scope, "ROWNUM <= 1000"])
-    items = netsuite.suiteql_that_fits(query, shape=query).items
-    if relation.key_is_sure and any(name not in item for item in items for name in relation.key):
+def sample_all(netsuite: NetSuite, relation: Relation) -> tuple[Values, bool]:
+    """Also tells whether the rows were so large that the sample has fewer than usual."""
+    query = sql.select([relation.star], relation.table, [*relation.scope, f"ROWNUM <= {SAMPLED_ROWS}"])
+    page = netsuite.suiteql_that_fits(query, shape=query)
+    if relation.key_is_sure and any(name not in item for item in page.items for name in relation.key):
         raise IncompleteError("NetSuite answered with rows that have no key, so they cannot be the ones asked for.")
-    return _by_name(relation, items)
+    return _by_name(relation, page.items), page.has_more
 
 
-def sample_of(netsuite: NetSuite, relation: Relation, names: Sequence[str], *, with_values: bool = False) -> Values:
+def sample_of(
+    netsuite: NetSuite, relation: Relation, names: Sequence[str], *, with_values: bool = False, rows: int = 100
+) -> Values:
     columns = [relation.column(name) for name in names]
     has_value = [sql.any_of(f"{column} IS NOT NULL" for column in columns)] if with_values else []
-    query = sql.select(columns, relation.table, [*relation.scope, *has_value, "ROWNUM <= 100"])
+    query = sql.select(columns, relation.table, [*relation.scope, *has_value, f"ROWNUM <= {rows}"])
     return _by_name(relation, netsuite.suiteql_that_fits(query, shape=query).items)
 
 

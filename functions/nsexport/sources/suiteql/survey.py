@@ -13,7 +13,7 @@ from nsexport.netsuite.private_fields import PRIVATE_FIELDS
 from nsexport.sources.suiteql.date_survey import DateSurvey
 from nsexport.sources.suiteql.dates import looks_like_date
 from nsexport.sources.suiteql.findings import Findings
-from nsexport.sources.suiteql.probes import Trial, Values, sample_all, sample_of, spread, try_group
+from nsexport.sources.suiteql.probes import SAMPLED_ROWS, Trial, Values, sample_all, sample_of, spread, try_group
 from nsexport.sources.suiteql.relation import MOST_NAMED_COLUMNS
 from nsexport.sources.suiteql.retries import next_turns
 from nsexport.sources.suiteql.rounds import Question, Rounds, optional
@@ -109,12 +109,21 @@ class Survey:
 
     def _sample(self) -> None:
         if not self._selectable.is_all_named:
-            values = sample_all(self._netsuite, self._relation)
+            values, is_short = sample_all(self._netsuite, self._relation)
             self.found.starred = list(values)
+            if is_short and "flags" not in self.found.settled:
+                values |= self._sample_flags(values)
         else:
             values = self._sample_required()
         self._note(values)
         self.found.settled.add("sample")
+
+    def _sample_flags(self, values: Values) -> Values:
+        """Few rows may show only T and F of a column that has other letters too."""
+        flags = [name for name, texts in values.items() if texts <= {"T", "F"}]
+        flags = [name for name in flags if sql.is_identifier(self._relation.sql_name(name))][:MOST_NAMED_COLUMNS]
+        call = partial(sample_of, relation=self._relation, names=flags, rows=SAMPLED_ROWS)
+        return (optional(self._netsuite, call, partial(self.found.settled.add, "flags")) or {}) if flags else {}
 
     def _sample_required(self) -> Values:
         try:
