@@ -134,6 +134,26 @@ def test_row_that_commits_between_the_count_and_the_sums_is_published(project, s
     assert poll(project) == [(str(ROWS + 1), "upsert", "late")]
 
 
+@pytest.mark.parametrize("earlier_polls", [0, 1])
+def test_row_that_was_summed_and_then_hidden_from_the_count_is_not_taken_for_published(
+    project, sim, mass_update, earlier_polls
+):
+    saved_at = mass_update((*CUSTOMERS, "where = \"entityid <> 'hidden'\""))
+    for _ in range(earlier_polls):
+        poll(project)
+    sim.data.update("customer", 50, email="again", lastmodifieddate=saved_at)
+
+    def hide_after_the_sums(call):
+        if sums_asked(sim) and "GROUP BY" not in (call.query or ""):
+            sim.faults.intercept = None
+            sim.data.update("customer", 50, entityid="hidden", lastmodifieddate=saved_at)
+
+    sim.faults.intercept = hide_after_the_sums
+    assert ("50", "upsert", "again") not in poll(project)
+    sim.data.update("customer", 50, entityid="C0050", lastmodifieddate=saved_at)
+    assert poll(project) == [("50", "upsert", "again")]
+
+
 def test_row_that_was_summed_and_then_hidden_from_the_read_is_not_taken_for_published(
     project, sim, mass_update, on_page
 ):

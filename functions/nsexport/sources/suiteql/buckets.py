@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from decimal import Decimal
-from typing import TypedDict
+from typing import NamedTuple, TypedDict
 
 from nsexport.model.errors import IncompleteError
 from nsexport.netsuite import sql
@@ -24,13 +24,18 @@ class Skipped(TypedDict):
     except_buckets: list[int]
 
 
+class Summed(NamedTuple):
+    buckets: BucketSums
+    rows: int
+
+
 def bucket_of(key: Key) -> str:
     parts = [sql.readable(key.relation.as_published(column.name), column.kind) for column in key.columns]
     joined = " || ',' || ".join(parts)
     return f"MOD(ORA_HASH({joined}), {_BUCKETS})"
 
 
-def sum_buckets(netsuite: NetSuite, key: Key, ordering: Ordering, sets: Sequence[Sequence[str]]) -> list[BucketSums]:
+def sum_buckets(netsuite: NetSuite, key: Key, ordering: Ordering, sets: Sequence[Sequence[str]]) -> list[Summed]:
     """Takes the conditions of one or two sets of rows. One statement sums both, so they are seen at one instant."""
     table, members = key.relation.table, [" AND ".join(conditions) for conditions in sets]
     # Each set has a bit, so that a row which is in both is hashed once.
@@ -57,14 +62,15 @@ def _columns(part: str, *measures: str) -> list[str]:
     return [f"{sql.quoted(part)} AS nsx_part", *named]
 
 
-def _sums_of(items: Sequence[dict[str, str]], bit: int) -> BucketSums:
+def _sums_of(items: Sequence[dict[str, str]], bit: int) -> Summed:
     rows, totals, partial = Counter[int](), Counter[int](), Counter[int]()
     for bucket, *measures in _numbers(items, "sums", bit):
         for counter, measure in zip((rows, totals, partial), measures, strict=True):
             counter[bucket] += measure
     if [counted for _, counted, _, _ in _numbers(items, "count", bit)] != [rows.total()]:
         raise IncompleteError("NetSuite's checksums do not cover the rows that it counts.")
-    return {bucket: None if partial[bucket] else (rows[bucket], totals[bucket]) for bucket in rows}
+    sums = {bucket: None if partial[bucket] else (rows[bucket], totals[bucket]) for bucket in rows}
+    return Summed(sums, rows.total())
 
 
 def _numbers(items: Sequence[dict[str, str]], part: str, bit: int) -> list[list[int]]:

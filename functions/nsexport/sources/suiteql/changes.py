@@ -111,6 +111,8 @@ class Changes:
         since = self.next_overlap and self.next_overlap.start
         recent, check_key = relation.changed_since(since) if since else None, not relation.key_is_sure
         count_all = partial(count, netsuite, self.key, conditions, check_key=check_key, preview=preview, recent=recent)
+        if self.skipped:
+            count_all = partial(count_all, recent_among=replace(self, skipped=None).conditions)
         if DELETIONS not in others:
             return count_all(others=others)
         try:

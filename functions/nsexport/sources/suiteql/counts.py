@@ -44,7 +44,6 @@ class Count:
     key_fault: NsexportError | None = None
     # A subsidiary or a book has become visible, or was deleted.
     visibility_has_changed: bool = False
-    # So many of the rows meet the condition `recent`.
     recent: int = 0
 
     @property
@@ -76,11 +75,13 @@ def count(
     tables: Sequence[str] = (),
     preview: bool = False,
     recent: str | None = None,
+    recent_among: Sequence[str] | None = None,
 ) -> Count:
     """With `check_key`, also find whether the key repeats or is null among these rows.
 
     The same request tallies `others`, whose keys are of the same types, and looks for a row in each of `tables`.
     With `preview`, it also lists the others where they are few. They must have one integer for a key.
+    It counts the `recent` ones among these rows, or among those that meet `recent_among`.
     It raises if, at the instant of the count, the role saw less than the relation's `visibility`.
     """
     relation, others = key.relation, others or {}
@@ -98,6 +99,8 @@ def count(
         **{f"preview of {name}": _preview_part(*other) for name, other in others.items() if preview},
         **{name: _Part({"nsx_rows": "COUNT(id)"}, table, where) for name, (table, where) in visible.items()},
     }
+    if recent and recent_among is not None:
+        parts["recent"] = _Part({"nsx_recent": _row_count(key)}, relation.table, [*recent_among, recent])
     try:
         items = netsuite.suiteql(_union(parts)).items
     except RefusedError:
@@ -113,7 +116,7 @@ def count(
     tables_with_rows = frozenset(table for table in tables if f"table {table}" in answers)
     tallies = {name: _tally(answers[name]) for name in others}
     previews = {name: listed for name in others if len(listed := _preview(name, items)) == tallies[name].rows}
-    recent_rows = _number(answers["here"], "nsx_recent")
+    recent_rows = _number(answers.get("recent" if "recent" in parts else "here", {}), "nsx_recent")
     return Count(*here, shows_rows, tables_with_rows, tallies, previews, fault, is_changed, recent_rows)
 
 

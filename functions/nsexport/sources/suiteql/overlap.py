@@ -12,7 +12,7 @@ from functools import partial
 from nsexport.model.request import Incremental, Request, Window
 from nsexport.model.rows import timestamp_text
 from nsexport.netsuite.client import NetSuite
-from nsexport.sources.suiteql.buckets import Skipped, sum_buckets
+from nsexport.sources.suiteql.buckets import Skipped, Summed, sum_buckets
 from nsexport.sources.suiteql.changes import Changes
 from nsexport.sources.suiteql.counts import Count
 from nsexport.sources.suiteql.ordering import Ordering
@@ -33,7 +33,7 @@ class Overlap:
     following: Window | None
     # `take_sums` sets these two, unless NetSuite refuses.
     skipped: Skipped | None = None
-    _sums: BucketSums | None = None
+    _sums: Summed | None = None
 
     @classmethod
     def of(
@@ -56,12 +56,13 @@ class Overlap:
         call = partial(sum_buckets, key=self.changes.key, ordering=self.ordering, sets=sets)
         if taken := optional(netsuite, call, give_up):
             self._sums = taken[-1] if self.following else None
-            self.skipped = _skipped(self.earlier, taken[0]) if self.earlier else None
+            self.skipped = _skipped(self.earlier, taken[0].buckets) if self.earlier else None
 
-    def for_next_poll(self, rows_to_read: int) -> OverlapSums | None:
-        if self.following is None or self._sums is None:
+    def for_next_poll(self, counted: Count) -> OverlapSums | None:
+        """A row that was summed and that the count lacks is not read, so the sums would pass it off as published."""
+        if self.following is None or self._sums is None or self._sums.rows != counted.recent:
             return None
-        return OverlapSums(window=self.following, buckets=self._sums, rows_to_read=rows_to_read)
+        return OverlapSums(window=self.following, buckets=self._sums.buckets, rows_to_read=counted.rows)
 
 
 def _were_published(sums: OverlapSums, request: Request) -> bool:

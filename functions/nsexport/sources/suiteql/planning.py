@@ -243,7 +243,7 @@ class Planner:
             sizing = self._sizing(sizing.changes.key, sizing.changes.change_window, overlap.skipped)
             if (counted := self._count(sizing)).key_fault:
                 raise counted.key_fault
-        known.overlap_sums = overlap.for_next_poll(counted.rows)
+        known.overlap_sums = overlap.for_next_poll(counted)
         return sizing
 
     @property
