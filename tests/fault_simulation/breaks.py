@@ -15,6 +15,7 @@ from nsexport.destinations.table import merging, upkeep
 from nsexport.handlers.log import logger
 from nsexport.jobs import logins, rescue, runs
 from nsexport.jobs.attempt import Attempt
+from nsexport.jobs.line import Board
 from nsexport.jobs.slots import Slot
 from nsexport.keyindex import classify
 from nsexport.model.errors import TransientError
@@ -30,7 +31,7 @@ from nsexport.pipeline.output import SliceOutput
 from nsexport.pipeline.plans import plan_of
 from nsexport.pipeline.steps import plan as plan_step
 from nsexport.sources import details
-from nsexport.sources.suiteql import source
+from nsexport.sources.suiteql import overlap, source
 from nsexport.sources.suiteql.reader import RangeReader
 from tests.support import roles
 
@@ -99,8 +100,8 @@ def _token_in_log():
 
 
 _REPLAY_UNDER_NEW_IDS = """for line in sent.lines(runtime):
-            line = line._replace(detail=line.detail.replace(b'"id":"', b'"id":"again-', 1))
-            outbox.save(outbox.parcel_of(sent.run, line, keep_retry_data=True))"""
+                line = line._replace(detail=line.detail.replace(b'"id":"', b'"id":"again-', 1))
+                outbox.save(outbox.parcel_of(sent.run, line, keep_retry_data=True))"""
 _SKIP_THE_PAUSE = """if state.paused_at:
             state.bookmark.watermark = state.bookmark.watermark and runtime.clock.now()"""
 _EMPTY_THE_INBOX = """for item in runtime.table.query(f"inbox/{name}"):
@@ -138,6 +139,10 @@ BREAKS = {
     ),
     "no-slot-limit": Break("snapshot,sync,lines,search", lambda: patch.object(Slot, "take", lambda *_, **__: True)),
     "no-yielding": Break("race", lambda: patch.object(Slot, "is_wanted", lambda _: False)),
+    "no-waking": Break("race", lambda: patch.object(Board, "wake", lambda *_: [])),
+    "skip-changed-buckets": Break(
+        "in_parquet,customers", partial(_rewritten, overlap._skipped, "except_buckets=differing", "except_buckets=[]")
+    ),
     "no-fencing": Break(
         "staff,snapshot,lines",
         partial(_rewritten, Attempt._write, "raise LeaseLost", "job.lease = job.lease or self.job.lease"),
@@ -172,7 +177,8 @@ BREAKS = {
         ),
     ),
     "replay-skips-files": Break(
-        "customers,new_vendors,saves", partial(_rewritten, replay.replay, 'stored if "http"', 'stored[1::2] if "http"')
+        "customers,new_vendors,saves",
+        partial(_rewritten, replay.replay, "stored:\n            outbox", "stored[1::2]:\n            outbox"),
     ),
     "sign-without-body": Break(
         "customers,new_vendors,saves", partial(_rewritten, client.Target.post, ".encode() + body", ".encode()")

@@ -1,12 +1,15 @@
 import json
+from contextlib import closing
 from dataclasses import replace
 
 import pytest
 
 from nsexport.backends.aws.process import Onlooker
+from nsexport.backends.local.process import LocalProcess
 from nsexport.jobs.dispatch import enqueue
 from nsexport.jobs.slots import Slot
 from nsexport.model.errors import RequestAbandonedError
+from nsexport.model.reconciling import Comparison
 from nsexport.netsuite.client import NetSuite
 from nsexport.netsuite.transport import Transport
 from nsexport.operations.cancel_run import cancel_run
@@ -88,6 +91,33 @@ def test_the_sweep_wakes_a_job_that_nobody_else_will(cloud, held, mishap):
     assert [published_ids(cloud, name) for name in ("customers", "others")] == [IDS] * 2
 
 
+def test_a_sleeping_share_of_reconciling_claims_a_slot_once_a_poll_waits_for_it(cloud):
+    cloud.deploy(export(), concurrency=1)
+    cloud.run("customers")
+    load = Slot(replace(cloud.runtime, process=Onlooker(cloud.clock)), "another", "token")
+    assert load.take(1)
+    cloud.runtime.update_state("customers", lambda state: setattr(state, "reconcile_owed", Comparison()))
+    cloud.sweep()
+    while cloud.deliver():
+        pass
+    assert not load.is_wanted()
+    cloud.clock.sleep(1)
+    cloud.trigger("customers")
+    cloud.sweep()
+    assert load.is_wanted()
+
+
+def test_a_local_command_leaves_the_job_of_another_to_that_one(cloud, tmp_path):
+    cloud.deploy(export(), concurrency=1)
+    with closing(LocalProcess(tmp_path)) as ours, closing(LocalProcess(tmp_path)) as theirs:
+        holder = Slot(replace(cloud.runtime, process=ours), "a", "token")
+        waiter = Slot(replace(cloud.runtime, process=theirs), "b", "other token", of_job=("run", "job"))
+        assert (holder.take(1), waiter.take(1)) == (True, False)
+        holder.release()
+        assert cloud.queue.messages == []
+        assert waiter.take(1)
+
+
 def test_throttled_slots_come_back_one_at_a_time(cloud):
     cloud.deploy(export(), concurrency=4)
     slots = [Slot(replace(cloud.runtime, process=Onlooker(cloud.clock)), "customers", token) for token in "abcdef"]
@@ -124,12 +154,16 @@ def test_planning_question_that_times_out_is_the_last_and_keeps_one_slot(cloud, 
     assert len(json.loads(cloud.table.get("deployment", "slots").body)["held"]) == 1
 
 
-def test_page_that_times_out_keeps_its_slot_although_the_rows_before_it_cannot_be_saved(cloud, monkeypatch):
+@pytest.mark.parametrize("seconds_a_page", [0, 16], ids=["saved after it", "saved while it is in flight"])
+def test_page_that_times_out_keeps_its_slot_although_the_rows_before_it_cannot_be_saved(
+    cloud, monkeypatch, seconds_a_page
+):
     pages, send = [], Transport.send
 
     def time_out_on_the_second_page(transport, request):
         if b"entityid" in (body := request.body or b"") and b"ORDER BY" in body:
             pages.append(body)
+            cloud.clock.sleep(seconds_a_page)
             if len(pages) == 2:
                 cloud.once(lambda call: call.name == "blobs.put", Fault.FAIL)
                 raise RequestAbandonedError("No answer.")

@@ -29,6 +29,10 @@ def sleeping_jobs(runtime: Runner, run: Run) -> set[str]:
     """It also wakes those for which a slot has come free with no release, as when its holder died."""
 
     def look(board: Board) -> set[str]:
+        # A run stops being background work once a poll waits for it.
+        for place, one in enumerate(board.line):
+            if (one.export, one.run) == (run.export, run.id):
+                board.line[place] = one._replace(is_background=run.is_background)
         return {one.job for one in board.line if (one.export, one.run, one.awake_until) == (run.export, run.id, None)}
 
     return _update(runtime, look)
@@ -52,7 +56,8 @@ def _update(runtime: Runner, change: Callable[[Board], Result]) -> Result:
         return change(board), board.wake(runtime.concurrency, now, write)
 
     result, woken = runtime.items("deployment", Board).update("slots", Board(), change_and_wake)
-    if woken:
+    # One that this process cannot reach is sent a message by its own process's next rescue.
+    if woken := [one for one in woken if runtime.process.shares_queue_with(one.process)]:
         messages = (JobMessage(export=one.export, run=one.run, job=one.job, woken_by=write) for one in woken)
         runtime.queue.send([message.as_json() for message in messages])
     return result

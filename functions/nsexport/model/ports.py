@@ -100,3 +100,5 @@ class Process(Protocol):
 
     def is_gone(self, process_id: str) -> bool:
         """Returns True only when that other process is known to be dead."""
+
+    def shares_queue_with(self, process_id: str) -> bool: ...

@@ -3,8 +3,10 @@
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, Future
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from functools import partial
+from typing import Any, Generic, Self, TypeVar
 
+from nsexport.model.errors import LoginRefusedError, RequestAbandonedError
 from nsexport.model.source import Snooze
 
 Cursor = TypeVar("Cursor")
@@ -18,21 +20,40 @@ class KeysetPage(Generic[Cursor, Content]):
     has_more: bool
 
 
+class Prefetcher:
+    """Makes one request in the background. Its user leaves it before giving up the slot."""
+
+    def __init__(self, executor: Executor) -> None:
+        self._executor = executor
+        self._latest: Future[Any] | None = None
+
+    def send(self, request: Callable[[], Content]) -> Future[Content]:
+        self._latest = self._executor.submit(request)
+        return self._latest
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        """Another error must not hide one for which the slot stays taken, or which counts against the login."""
+        self._executor.shutdown()
+        unseen = self._latest.exception() if self._latest and isinstance(error, Exception) else None
+        if unseen is not error and isinstance(unseen, RequestAbandonedError | LoginRefusedError):
+            raise unseen
+
+
 def pages(
     fetch: Callable[[Cursor], KeysetPage[Cursor, Content]],
     cursor: Cursor,
     may_continue: Callable[[], bool],
-    executor: Executor,
+    prefetcher: Prefetcher,
 ) -> Iterator[KeysetPage[Cursor, Content]]:
-    """Each page is yielded with the next request already sent, so the slot does not idle while rows are written.
-
-    One request is in flight at a time. The caller shuts `executor` down before it gives up its slot.
-    """
+    """Each page is yielded with the next request already sent, so the slot does not idle while rows are written."""
     page = fetch(cursor)
     while page.has_more:
         following: Future[KeysetPage[Cursor, Content]] | None = None
         if may_continue():
-            following = executor.submit(fetch, page.cursor)
+            following = prefetcher.send(partial(fetch, page.cursor))
         yield page
         if following is None:
             raise Snooze

@@ -16,6 +16,9 @@ class LambdaProcess:
         """One invocation cannot see another, so a lease ends only with its holder's deadline."""
         return False
 
+    def shares_queue_with(self, process_id: str) -> bool:
+        return True
+
 
 @dataclass(frozen=True)
 class Onlooker:
@@ -30,3 +33,6 @@ class Onlooker:
 
     def is_gone(self, process_id: str) -> bool:
         return False
+
+    def shares_queue_with(self, process_id: str) -> bool:
+        return True

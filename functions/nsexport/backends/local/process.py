@@ -30,6 +30,10 @@ class LocalProcess:
         with self._probing.acquire(poll_interval=LOCK_POLL_SECONDS):
             return _clear_if_unheld(self._lock_path(process_id))
 
+    def shares_queue_with(self, process_id: str) -> bool:
+        """Each command has its queue in memory, and may end as soon as its own run does."""
+        return process_id == self.id
+
     def close(self) -> None:
         with self._probing.acquire(poll_interval=LOCK_POLL_SECONDS):
             self._life.release()

@@ -15,6 +15,7 @@ from nsexport.model.source import Reading, SchemaCache
 from nsexport.netsuite.catalog import record_type
 from nsexport.operations.verify.checksums import MOST_KEY_COLUMNS, Digest, Span, read_digests
 from nsexport.operations.verify.state import Entry, Shape
+from nsexport.sources.keyset import Prefetcher
 from nsexport.sources.lines import PARENT, LinesSource
 from nsexport.sources.suiteql.counts import Tally
 from nsexport.sources.suiteql.keys import Key, KeyRange
@@ -139,9 +140,9 @@ class Remote:
 
     def _read(self, key: Key, projection: Projection, conditions: Sequence[str], output: Relay) -> None:
         def read() -> None:
-            with self._table.new_executor(1) as executor:
+            with Prefetcher(self._table.new_executor(1)) as prefetcher:
                 RangeReader(
-                    self.netsuite, key, projection, conditions, _EVERYTHING, None, _PAGE, None, [], output, executor
+                    self.netsuite, key, projection, conditions, _EVERYTHING, None, _PAGE, None, [], output, prefetcher
                 ).read()
 
         self._in_slot(read)

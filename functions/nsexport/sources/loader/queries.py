@@ -17,6 +17,7 @@ from nsexport.model.source import Snooze
 from nsexport.netsuite import sql
 from nsexport.netsuite.client import NetSuite
 from nsexport.netsuite.private_fields import PRIVATE_FIELDS
+from nsexport.sources.keyset import Prefetcher
 from nsexport.sources.loader.literals import Literals
 from nsexport.sources.suiteql.keys import Key, KeyRange
 from nsexport.sources.suiteql.projection import Projection, Star
@@ -66,20 +67,20 @@ class Queries(Literals):
         def read_on(netsuite: NetSuite) -> bool:
             everything = KeyRange(after=None, through=None)
             try:
-                RangeReader(
-                    netsuite, key, projection, [], everything, None, self.page_size, None, [], output, executor
-                ).read()
+                with Prefetcher(ThreadPoolExecutor(1)) as prefetcher:
+                    RangeReader(
+                        netsuite, key, projection, [], everything, None, self.page_size, None, [], output, prefetcher
+                    ).read()
             except Snooze:
                 return True
             return False
 
-        with ThreadPoolExecutor(1) as executor:
-            output, has_more = _OnePage(), True
-            while has_more:
-                has_more = self._call(read_on, f"The query has more than one page, so it is read by key={names}. ")
-                rows, output.rows = output.rows, []
-                for row in (record.row for record in rows):
-                    yield {name: text for name, text in row.items() if text is not None and name not in ADDED_FIELDS}
+        output, has_more = _OnePage(), True
+        while has_more:
+            has_more = self._call(read_on, f"The query has more than one page, so it is read by key={names}. ")
+            rows, output.rows = output.rows, []
+            for row in (record.row for record in rows):
+                yield {name: text for name, text in row.items() if text is not None and name not in ADDED_FIELDS}
 
     def _call(self, call: Callable[[NetSuite], Any], preface: str = "") -> Any:
         def explained(netsuite: NetSuite) -> Any:

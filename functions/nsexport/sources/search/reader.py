@@ -1,7 +1,6 @@
 """Reads one range of ids. Each page comes with NetSuite's count of the rows that are left, which the next must meet."""
 
 from collections.abc import Callable, Iterator
-from concurrent.futures import Executor
 from dataclasses import asdict, dataclass, replace
 
 from nsexport.model.columns import Column
@@ -16,7 +15,7 @@ from nsexport.netsuite.searches.model import (
     rising_ids,
     short_error,
 )
-from nsexport.sources.keyset import KeysetPage, pages
+from nsexport.sources.keyset import KeysetPage, Prefetcher, pages
 from nsexport.sources.search.records import Records, check_groups_differ
 
 
@@ -35,7 +34,7 @@ class SearchReader:
     request: PageRequest
     records: Records
     output: Output
-    executor: Executor
+    prefetcher: Prefetcher
     check_visibility: Callable[[], object]
 
     def read(self) -> None:
@@ -44,7 +43,7 @@ class SearchReader:
         met = [Column(**column) for column in saved["met"]] if saved else []
         columns.by_origin |= {column.origin: column for column in met if column.origin}
         room = export.limit if export.mode == "limit" else None
-        found = pages(self._fetch, place, self.output.may_continue, self.executor)
+        found = pages(self._fetch, place, self.output.may_continue, self.prefetcher)
         for page in found if room is None else self._sample(place):
             for column in columns.meet(page.content.fields):
                 self.output.add_column(column)

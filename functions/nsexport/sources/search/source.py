@@ -31,6 +31,7 @@ from nsexport.netsuite.searches.model import (
     rising_ids,
     unsorted_error,
 )
+from nsexport.sources.keyset import Prefetcher
 from nsexport.sources.once import check_can_write_back
 from nsexport.sources.search.columns import OF_EVERY_ROW, SearchColumns
 from nsexport.sources.search.reader import SearchReader
@@ -135,8 +136,8 @@ class SearchSource:
             changed_by=timestamp_text(window.end or notes.description.now) if is_delta else None,
         )
         if not is_range_read(output):
-            with self.new_executor(1) as executor:
-                SearchReader(self.searches, request, records, output, executor, partial(self.look, False)).read()
+            with Prefetcher(self.new_executor(1)) as prefetcher:
+                SearchReader(self.searches, request, records, output, prefetcher, partial(self.look, False)).read()
         if is_compared and tracking_for(export, None).removes_vanished:
             # A backfill may have published rows from before the window.
             remove_vanished(output, after, through, self._if_role_sees_all, records.start or "")

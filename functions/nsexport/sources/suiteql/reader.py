@@ -1,14 +1,14 @@
 """Reads one range of keys, and shows that it was read whole."""
 
 from collections.abc import Iterator, Sequence
-from concurrent.futures import Executor, Future
+from concurrent.futures import Future
 from dataclasses import asdict, dataclass, replace
 
 from nsexport.model.errors import IncompleteError
 from nsexport.model.source import RowOutput, Snooze
 from nsexport.netsuite.characters import REPLACEMENT
 from nsexport.netsuite.client import NetSuite
-from nsexport.sources.keyset import KeysetPage, pages
+from nsexport.sources.keyset import KeysetPage, Prefetcher, pages
 from nsexport.sources.suiteql.counts import Count, Tally, count, turned_empty_error
 from nsexport.sources.suiteql.fetching import Fetcher, Items
 from nsexport.sources.suiteql.keys import COMPOSITE_KEYS_PER_CONDITION, Key, KeyRange, KeyValue, stuck_cursor_error
@@ -39,7 +39,7 @@ class RangeReader:
     limit: int | None
     tables_with_rows: Sequence[str]
     output: RowOutput
-    executor: Executor
+    prefetcher: Prefetcher
 
     def __post_init__(self) -> None:
         self._place = Place(**self.output.cursor) if self.output.cursor else Place(self.key_range["after"])
@@ -82,10 +82,10 @@ class RangeReader:
         """A long read sends its count once the last page has come, and writes that page meanwhile."""
         counting = None
         if not self._is_full and not self._place.reconciling:
-            for page in pages(self._fetch_page, self._place, self.output.may_continue, self.executor):
+            for page in pages(self._fetch_page, self._place, self.output.may_continue, self.prefetcher):
                 is_long = len(self._page_ends) > 1 and self.planned is None and self.limit is None
                 if is_long and not page.has_more and self.output.may_continue():
-                    counting = self.executor.submit(self._count)
+                    counting = self.prefetcher.send(self._count)
                 self._emit(page.content, page.cursor)
         return counting
 

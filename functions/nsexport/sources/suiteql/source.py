@@ -16,6 +16,7 @@ from nsexport.netsuite.client import NetSuite
 from nsexport.netsuite.moment import read_moment
 from nsexport.netsuite.private_fields import PRIVATE_FIELDS
 from nsexport.pipeline.runtime import Runtime
+from nsexport.sources.keyset import Prefetcher
 from nsexport.sources.suiteql.changes import Changes
 from nsexport.sources.suiteql.comparing import bounds_of, mark_unpublished_as_new, tell_apart
 from nsexport.sources.suiteql.counts import Tally
@@ -144,11 +145,11 @@ class SuiteQLSource:
         )
         limit = export.limit if export.mode == "limit" else None
         tables = [] if export.allow_empty else known.tables_with_rows
-        with blaming_columns(export), self.new_executor(1) as executor:
+        with blaming_columns(export), Prefetcher(self.new_executor(1)) as prefetcher:
             if key.columns:
                 RangeReader(
                     self.netsuite, key, projection, conditions, key_range, planned, export.page_size, limit, tables,
-                    output, executor,
+                    output, prefetcher,
                 ).read()  # fmt: skip
                 return
             ordering = Ordering.of(key.relation, known, export.column_types, is_all_named=self.selectable.is_all_named)
