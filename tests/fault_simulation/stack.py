@@ -3,7 +3,7 @@
 import itertools
 import json
 from collections.abc import Iterator
-from contextlib import ExitStack, nullcontext
+from contextlib import ExitStack
 from dataclasses import replace
 from datetime import timedelta
 from functools import partial
@@ -14,7 +14,6 @@ from nsexport.backends.aws.process import LambdaProcess
 from nsexport.destinations.http import client, poster
 from nsexport.destinations.http.pacing import Pacer
 from nsexport.handlers import deliver, load, merge, webhook
-from nsexport.jobs.attempt import Attempt
 from nsexport.netsuite import auth
 from nsexport.netsuite.client import NetSuite
 from nsexport.operations.accept_webhook import Receiver
@@ -121,8 +120,6 @@ class Stack:
             (queries, "ThreadPoolExecutor", lambda _: InlineExecutor()),
         ):
             stack.enter_context(patch.object(module, name, value))
-        # Before Python 3.12 all instances share a cached property's lock, and this one is held across a backend call.
-        stack.enter_context(patch.object(Attempt._findings, "lock", nullcontext(), create=True))
         return stack
 
     def invoke(self, kind, handler, event):
