@@ -85,6 +85,12 @@ class Account:
             if table in _WITH_QUIET_CHANGES:
                 self._edit(table, self._random.choice(list(self.live(table))), lag)
 
+    def edit_all(self):
+        for table in self._tables:
+            if table in _WITH_QUIET_CHANGES:
+                for id in self.live(table):
+                    self._edit(table, id, 0)
+
     def create_one_of_each(self):
         for table in self._tables:
             self._create(table)

@@ -141,7 +141,7 @@ BREAKS = {
     "no-yielding": Break("race", lambda: patch.object(Slot, "is_wanted", lambda _: False)),
     "no-waking": Break("race", lambda: patch.object(Board, "wake", lambda *_: [])),
     "skip-changed-buckets": Break(
-        "in_parquet,customers", partial(_rewritten, overlap._skipped, "except_buckets=differing", "except_buckets=[]")
+        "mass-update,in_parquet", partial(_rewritten, overlap._skipped, "except_buckets=differing", "except_buckets=[]")
     ),
     "no-fencing": Break(
         "staff,snapshot,lines",

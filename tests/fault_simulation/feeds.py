@@ -47,6 +47,7 @@ record = "customer"
 columns = ["comments"{more_columns}]
 {delta}
 format = "parquet"
+page_size = {parquet_page_size}
 """,
     "snapshot": """
 [exports.snapshot]
@@ -180,10 +181,14 @@ class Feeds:
             "concurrency": chance.choice((2, 3, 4)),
             "api": chance.choice(("restlet", "soap")),
             "page_size": chance.choice((1, 3, 5, 8) if "reconcile" in plot else (3, 5, 8)),
+            "parquet_page_size": 1000,
             "more_columns": "",
             "rate": chance.choice((0.4, 2, 50)),
             "without_bus": chance.choice(POSTING),
         }
+        if "mass-update" in plot:
+            # An overlap is summed only if it fills six pages.
+            self.settings |= {"page_size": 1, "parquet_page_size": 1}
 
     def triggers_of(self, names):
         """One trigger starts all the exports of the sync."""

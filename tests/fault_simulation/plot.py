@@ -25,6 +25,7 @@ FEATURES = {
     "backfill": 0.35,
     "reconcile": 0.4,
     "race": 0.25,
+    "mass-update": 0.2,
 }
 PARTS = (*FEEDS, *FEATURES)
 _FEEDS_OF_A_SEED = 3

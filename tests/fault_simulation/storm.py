@@ -6,6 +6,7 @@ from functools import partial
 from nsexport.simulator import Outcome
 from tests.fault_simulation import verifying
 from tests.fault_simulation.account import BRANCH, QUIET_CHANGES
+from tests.fault_simulation.feeds import OVERLAP
 from tests.fault_simulation.target import OUTAGES
 from tests.fault_simulation.weather import SPELLS
 
@@ -38,10 +39,21 @@ class Storm:
             at = chance.uniform(0, self._length)
             for _ in range(chance.choice((1, 1, 3))):
                 spawn(world.account.change_something, at + chance.random())
+        for _ in range(3 if "mass-update" in world.plot else 0):
+            self._at(0.15, 0.9, self._mass_update)
         for kind in QUIET_CHANGES if world.plot & {"reconcile", "verify", "backfill"} else ():
             # The late one is likely to be left for the calm, past any full load and any further save.
             for earliest in (0, 0.9):
                 self._at(earliest, 1, world.account.change_something_quietly, kind)
+
+    def _mass_update(self):
+        """A poll follows at once, and then some saves show up late among the rows that it has summed."""
+        self._world.trace.fault("mass update")
+        self._world.account.edit_all()
+        self._scheduler.sleep(2)
+        self._world.trigger(self._feeds.deltas)
+        self._scheduler.sleep(OVERLAP / 2)
+        self._world.account.edit_one_of_each(OVERLAP - 5)
 
     def _plan_triggers(self):
         for name in self._feeds.scheduled:

@@ -5,7 +5,7 @@ from tests.fault_simulation.plot import PARTS, plot_of
 from tests.fault_simulation.scenario import Scenario
 from tests.fault_simulation.trace import Broken
 
-SEEDS = (1, 2, 9, 24)
+SEEDS = (3, 6, 37, 42)
 
 
 @pytest.mark.parametrize("seed", SEEDS)
