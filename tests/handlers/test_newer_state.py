@@ -30,7 +30,11 @@ NEVER_REWRITTEN = {
     "Description": "Each plan asks NetSuite for it again.",
 }
 # A tuple is stored as a list, which a release that expects a shorter one refuses. A new member needs a new version.
-TUPLES = {"PendingWrite": ("record_type", "record_id", "field", "was_missing"), "_Place": ("file", "line", "tries")}
+TUPLES = {
+    "PendingWrite": ("record_type", "record_id", "field", "was_missing"),
+    "_Place": ("file", "line", "tries"),
+    "Waiter": ("export", "run", "job", "is_background", "process", "awake_until", "woken_by"),
+}
 
 
 def subclasses(base):

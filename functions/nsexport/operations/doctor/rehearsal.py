@@ -16,9 +16,10 @@ from nsexport.pipeline.windows import change_window_of_full_load, first_events_f
 from nsexport.sources.selectables import selectable_for
 from nsexport.sources.suiteql.keys import KeyValue
 from nsexport.sources.suiteql.partitions import Partition
+from nsexport.sources.suiteql.removals import DELETIONS, LEAVERS
 from nsexport.sources.write_back import check_first_run
 
-_PARTS = ("rows", "leavers", "deletions", "other deletions")
+_PARTS = ("rows", LEAVERS, DELETIONS, "other deletions")
 # All lines of a transaction are read before its page ends, and it may have thousands.
 _MOST_ROWS = 20
 
@@ -38,7 +39,8 @@ def first_requests(export: Export, moment: Moment) -> list[Request]:
     if export.mode != "delta":
         return [first]
     first.change_window = change_window_of_full_load(export, moment, first_events_from(export, moment, None))
-    return [first, Incremental(window=window, change_window=window, has_index=True)]
+    first.next_start = window.start
+    return [first, Incremental(window=window, change_window=window, has_index=True, next_start=window.start)]
 
 
 def rehearse(runtime: Runtime, export: Export, host: Host) -> Reading:
