@@ -79,6 +79,7 @@ class Merging(Construct):
         earlier_names = [name for feed in config.feeds if "table" in feed.to for name in feed.renamed_from]
         database.grant(self.merge, [*feeds_of(config), *earlier_names], "glue:CreateTable", "glue:UpdateTable")
         work.grant_send(self.merge)
+        self.queue.grant_send(self.merge)
         self.queue.feed(self.merge, at_once=config.workers_at_once + len(listeners))
 
         planners = [(functions.load, exports + listeners)]
