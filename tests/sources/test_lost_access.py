@@ -2,6 +2,7 @@
 
 import shutil
 from datetime import timedelta
+from itertools import count
 
 import pytest
 
@@ -61,6 +62,26 @@ def test_what_is_posted_while_a_subsidiary_is_hidden_arrives_once_it_is_back(pro
     assert project.report("status", "customers")["watermark"] == watermark
     sim.faults.hidden_subsidiaries = set()
     assert [row["id"] for row in project.poll("customers", after=HOUR)] == [32]
+
+
+@pytest.mark.parametrize("source", SOURCES)
+@pytest.mark.parametrize(("fault", "hidden"), [("hidden_subsidiaries", {2}), ("hidden_tables", {"customer"})])
+def test_no_change_is_lost_whichever_request_of_a_poll_alone_sees_less(project, sim, account, source, fault, hidden):
+    account(source, 'mode = "delta"\nreconcile = "off"')
+    project.run("customers")
+    for blind in range(10):
+        sim.clock.advance(HOUR)
+        sim.data.insert("customer", id=(new := 100 + blind), entityid="New", subsidiary=2)
+        calls = count()
+        sim.faults.intercept = lambda _, calls=calls, blind=blind: setattr(
+            sim.faults, fault, hidden if next(calls) == blind else set()
+        )
+        sim.clock.advance(HOUR)
+        project.cli("run", "customers")
+        sim.faults.intercept = None
+        setattr(sim.faults, fault, set())
+        project.run("customers", after=HOUR)
+        assert new in current(project)
 
 
 @pytest.mark.parametrize("source", [*SOURCES, "loader"])

@@ -57,7 +57,7 @@ def test_a_large_search_is_not_read(project, sim, api):
     project.configure(search_export(api, DELTA + "page_size = 5"))
     assert verdict(project) == ("ok", None)
     rows = sorted(request.rows for request in sim.traffic.requests if request.search)
-    assert (len(rows) <= 12, rows[-2], rows[-1]) == (True, 5, 100 if api == "soap" else 5)
+    assert (len(rows) <= 16, rows[-2], rows[-1]) == (True, 5, 100 if api == "soap" else 5)
 
 
 @pytest.mark.parametrize(("extra", "cause"), [("", None), ("page_size = 5", "record_type_unknown")])

@@ -66,12 +66,7 @@ class SearchReader:
 
     def _fetch(self, place: _Place) -> KeysetPage[_Place, SearchPage]:
         request, description = self.request, self.request.description
-        page = self.searches.page(replace(request, criteria=replace(request.criteria, after=place.after)))
-        # Rows that the role stops seeing between two pages show in the second one's count.
-        if not place.rows or page.total != place.rows_left:
-            self.check_visibility()
-        if not page.total:
-            self._check_still_shows_rows()
+        page = self._page_the_role_sees(place)
         if request.sample:
             return KeysetPage(page, place, has_more=False)
         if description.is_summary:
@@ -86,12 +81,27 @@ class SearchReader:
         following = _Place(page.rows[-1].id, place.after, len(page.rows), page.total - len(page.rows))
         return KeysetPage(page, following, has_more=True)
 
+    def _page_the_role_sees(self, place: _Place) -> SearchPage:
+        request = replace(self.request, criteria=replace(self.request.criteria, after=place.after))
+        page = self.searches.page(request)
+        # Rows that the role stops seeing between two pages show in the second one's count.
+        if place.rows and page.total == place.rows_left:
+            return page
+        self.check_visibility()
+        if not page.total:
+            self._check_still_shows_rows()
+        # Those checks also pass if the role has got its access back since the page was served.
+        return self.searches.page(request) if self._count(request.criteria) > page.total else page
+
+    def _count(self, criteria: Criteria) -> int:
+        return self.searches.page(replace(self.request, criteria=criteria, size=SMALLEST_PAGE, sample=True)).total
+
     def _check_still_shows_rows(self) -> None:
         """The plan saw rows. A role that no longer sees any gets the same page as when they have all left."""
         export = self.records.export
         if export.allow_empty or export.exported_field:
             return
-        if not self.searches.page(replace(self.request, criteria=Criteria(), size=SMALLEST_PAGE, sample=True)).total:
+        if not self._count(Criteria()):
             raise IncompleteError(
                 "The search had rows when this run began, and now shows no rows at all. Check the role's permissions. "
                 "If there really are none, set `allow_empty = true`."
@@ -116,6 +126,5 @@ class SearchReader:
     def _check_none_fell_behind(self, place: _Place) -> None:
         """The missing rows have left the search, unless it is in another order and they have lower ids."""
         behind = replace(self.request.criteria, after=place.started_after, through=place.after)
-        counted = self.searches.page(replace(self.request, criteria=behind, size=SMALLEST_PAGE, sample=True)).total
-        if counted > place.rows:
+        if (counted := self._count(behind)) > place.rows:
             raise short_error(place.rows, counted)

@@ -74,6 +74,10 @@ class SearchSource:
         first = replace(self._request(description, window, columns), sample=True)
         sample = self.searches.page(first)
         visibility = self.look(window.full)
+        shows_rows = sample.total > 0 if isinstance(request, Refetch) else self._shows_rows(first, sample)
+        if shows_rows and not sample.total and not export.exported_field:
+            # The role may have got its access back only after the sample was served.
+            sample = self.searches.page(first)
         columns.meet(sample.fields)
         # Over SOAP, a column that was taken out looks like one that is empty.
         if export.api == "soap":
@@ -106,13 +110,13 @@ class SearchSource:
         expected = min(sample.total, export.limit) if export.mode == "limit" else sample.total
         if isinstance(request, Refetch):
             ranges = [{"after": id_ - 1, "through": id_} for id_ in map(int, request.repair.fetch)]
-            return SourcePlan(reading, ranges, None, sample.total > 0)
+            return SourcePlan(reading, ranges, None, shows_rows)
         partitions = self._partitions(first, sample.total)
         if isinstance(request, Reconcile):
             # The key index can tell which keys lie in a range of ids only if the id is the key.
             partitions = partitions if partitions and not export.key else [{"after": None, "through": None}]
             partitions = [{**one, "is_compared": True} for one in partitions]
-        return SourcePlan(reading, partitions, expected, self._shows_rows(first, sample))
+        return SourcePlan(reading, partitions, expected, shows_rows)
 
     def _as_last_polled(self, window: Window, cache: SchemaCache) -> Reading:
         known = {"description": self._description, "is_silent": False, "had_index": True}
