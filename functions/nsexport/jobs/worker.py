@@ -101,9 +101,14 @@ def _take_turn_in_slot(runtime: Runner, run: Run, job: Job, slot: Slot, login: l
     finally:
         # The slot is released even if taking it failed, as the write may have been applied.
         rests = slot.release(
-            request_abandoned=isinstance(stop, RequestAbandonedError), throttled=isinstance(stop, ThrottledError)
+            request_abandoned=_left_a_request_running(stop), throttled=isinstance(stop, ThrottledError)
         )
     return _settle(attempt, stop, timedelta(0) if rests else _AFTER_THROTTLING)
+
+
+def _left_a_request_running(stop: BaseException | None) -> bool:
+    """A step that tries to save its progress after a timeout may end with the error of that save."""
+    return stop is not None and (isinstance(stop, RequestAbandonedError) or _left_a_request_running(stop.__context__))
 
 
 def _try_step(attempt: Attempt[Runner], login: logins.Login | None = None) -> Exception | None:

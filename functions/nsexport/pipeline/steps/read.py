@@ -1,7 +1,7 @@
 from contextlib import suppress
 from dataclasses import replace
 
-from nsexport.model.errors import LoginRefusedError, NsexportError, RequestAbandonedError
+from nsexport.model.errors import LoginRefusedError, NsexportError
 from nsexport.model.source import Snooze
 from nsexport.pipeline.output import SliceOutput, TooManyRejected
 from nsexport.pipeline.plans import plan_of
@@ -23,8 +23,8 @@ def read(step: Step) -> None:
     except TooManyRejected:
         output.listed.has_too_many_rejected = True
         output.finish()
-    except (RequestAbandonedError, LoginRefusedError):
-        # The worker has to learn of these even if the save fails, to keep the slot taken or to count the refusal.
+    except LoginRefusedError:
+        # The worker has to count the refusal even if the save fails.
         with suppress(Exception):
             output.save()
         raise
