@@ -84,6 +84,16 @@ def test_no_change_is_lost_whichever_request_of_a_poll_alone_sees_less(project, 
         assert new in current(project)
 
 
+@pytest.mark.parametrize("outcome", [Outcome.EMPTY_PAGE, Outcome.SHORT_PAGE])
+def test_a_loss_is_noticed_although_the_first_listing_was_cut_short(project, sim, account, outcome):
+    account("record")
+    outcomes = iter([outcome])
+    sim.faults.intercept = lambda call: next(outcomes, None) if is_listing(call) else None
+    project.run("customers")
+    sim.faults.hidden_subsidiaries = {2}
+    assert LOST in project.fail("customers")
+
+
 @pytest.mark.parametrize("source", [*SOURCES, "loader"])
 def test_a_short_full_load_is_published_only_when_a_person_accepts_the_loss(project, sim, account, source):
     account(source)

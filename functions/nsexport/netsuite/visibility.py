@@ -62,11 +62,20 @@ def _list_each(netsuite: NetSuite, tables: Sequence[str], known: Visibility) -> 
 
 
 def _list(netsuite: NetSuite, tables: Sequence[str]) -> Visibility:
-    selects = [sql.select([f"{sql.quoted(table)} AS nsx_part", "id", "name"], table) for table in tables]
-    visibility: Visibility = {table: {} for table in tables}
-    for item in netsuite.suiteql(" UNION ALL ".join(selects)).items:
-        if item.get("nsx_part") in visibility and "id" in item:
-            visibility[item["nsx_part"]][item["id"]] = item.get("name", "")
+    """What a listing lacks is never missed later, so the same statement counts each table."""
+    parts = [(f"count of {table}", table, "COUNT(id) AS id", "MAX(name) AS name") for table in tables]
+    parts += [(table, table, "id", "name") for table in tables]
+    selects = (sql.select([f"{sql.quoted(part)} AS nsx_part", *columns], table) for part, table, *columns in parts)
+    query = " UNION ALL ".join(selects)
+    # A role that lacks a permission may get no row at all, so only asking again tells that from a wrong page.
+    items = netsuite.suiteql(query).items or netsuite.suiteql(query).items
+    visibility: Visibility = {}
+    for table in tables:
+        listed = {item["id"]: item.get("name", "") for item in items if item.get("nsx_part") == table and "id" in item}
+        counts = [int(Decimal(item.get("id", 0))) for item in items if item.get("nsx_part") == f"count of {table}"]
+        if sum(counts) != len(listed):
+            raise IncompleteError(f"NetSuite did not list all that it counts in the table {table!r}. Try again.")
+        visibility[table] = listed
     return visibility
 
 
