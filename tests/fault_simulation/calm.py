@@ -132,6 +132,10 @@ class Calm:
         for name in failed:
             self._person.accept_lost_access(name)
         self._settle()
+        # Of the few rows that are left, the transform may raise on most. That error asks for it to be fixed.
+        if "shouted" in failed and "Most rows" in (self._witness.run("shouted").get("error") or ""):
+            (world.folder / "fixed").touch()
+            self._run(["shouted"])
         failing = [name for name in names if world.status.of(name).health == "failed"]
         self._require(not failing, 8, f"the loss is accepted, and these still fail: {failing}")
         world.sim.faults.hidden_subsidiaries.clear()

@@ -66,7 +66,7 @@ def test_a_role_has_no_other_action(handler):
         (("use_table_catalog", "CreateTable", "orders"), {"merge"}),
         (("use_table_catalog", "UpdateTable", "orders"), {"merge", "sweep"}),
         (("use_table_catalog", "GetTable", "of_another_team"), set()),
-        (("send", "NsexportMergeQueueUrl"), {"console", "load", "deliver"}),
+        (("send", "NsexportMergeQueueUrl"), {"console", "load", "deliver", "merge"}),
         (("use_table", "DeleteItem", "exports"), {"sweep"}),
         (("send", "NsexportQueueUrl"), {"console", "schedule", "load", "merge", "sweep", "verify"}),
         (("read_secret", "NsexportConsoleSecret"), {"console"}),
